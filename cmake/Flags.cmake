@@ -1,0 +1,18 @@
+# There is one build, and it keeps its assertions and argument checks.
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE HAWSER_VERSION="${PROJECT_VERSION}")
+add_compile_options(
+  -O2 -g -fno-plt -fno-semantic-interposition
+  -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wundef -Wvla)
+add_link_options(LINKER:--as-needed)
+
+if(HAWSER_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(HAWSER_SANITIZE)
+  add_compile_options(-O1 -fsanitize=${HAWSER_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${HAWSER_SANITIZE})
+endif()

@@ -1,0 +1,13 @@
+# Everything below the faces is one library, so a process has one progress engine.
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS
+     base/*.c data/*.c boot/*.c transport/*.c core/*.c coll/*.c)
+add_library(hawser SHARED ${runtime_sources})
+target_include_directories(hawser PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(hawser PUBLIC Threads::Threads)
+# Thread-local state is read on the fast path, and is small enough for the loader's static block.
+target_compile_options(hawser PUBLIC -ftls-model=initial-exec)
+hawser_export(hawser hw_*)
+
+add_subdirectory(mpi)
+add_subdirectory(shmem)
+add_subdirectory(gasnet)

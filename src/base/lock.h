@@ -1,0 +1,51 @@
+/* A lock for short sections. All zero is unlocked, so one may also lie in shared memory. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdatomic.h>
+
+struct hw_lock {
+    atomic_bool taken;
+};
+
+/* Whether the program may call Hawser from several threads at once. It only ever turns on, in a
+ * face's start-up call, while no lock is held. */
+extern bool hw_threaded;
+
+HW_COLD void hw_lock_contend(struct hw_lock *lock);
+
+HW_INLINE bool hw_lock_try(struct hw_lock *lock) {
+    /* Acquire pairs with the last holder's release. */
+    return !atomic_exchange_explicit(&lock->taken, true, memory_order_acquire);
+}
+
+HW_INLINE void hw_lock_take(struct hw_lock *lock) {
+    if (HW_UNLIKELY(!hw_lock_try(lock)))
+        hw_lock_contend(lock);
+}
+
+HW_INLINE void hw_lock_release(struct hw_lock *lock) {
+    atomic_store_explicit(&lock->taken, false, memory_order_release);
+}
+
+/* For state that only the program's threads share: free of cost unless it asked for threads. */
+HW_INLINE void hw_guard(struct hw_lock *lock) {
+    if (HW_UNLIKELY(hw_threaded))
+        hw_lock_take(lock);
+}
+
+HW_INLINE void hw_unguard(struct hw_lock *lock) {
+    if (HW_UNLIKELY(hw_threaded))
+        hw_lock_release(lock);
+}
+
+/* Adds to a count that the program's threads share, such as references, and returns the sum. */
+HW_INLINE long hw_count_add(atomic_long *count, long change) {
+    /* Whoever sees the count reach zero also sees what the others did before they lowered it. */
+    if (HW_UNLIKELY(hw_threaded))
+        return atomic_fetch_add_explicit(count, change, memory_order_acq_rel) + change;
+    long sum = atomic_load_explicit(count, memory_order_relaxed) + change;
+    atomic_store_explicit(count, sum, memory_order_relaxed);
+    return sum;
+}

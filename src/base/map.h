@@ -1,0 +1,33 @@
+/* A hash map from 64-bit keys to non-null pointers. All zero is an empty map. Not thread-safe. */
+#pragma once
+
+#include "base/compiler.h"
+
+struct hw_map_entry {
+    uint64_t key;
+    void *value; /* NULL in a vacant entry */
+};
+
+struct hw_map {
+    struct hw_map_entry *entries; /* open addressing, linear probing, at most half full */
+    size_t capacity, count;
+};
+
+/* The entry that holds the key, or else the vacant one where it belongs. */
+static inline struct hw_map_entry *hw_map_probe(const struct hw_map *map, uint64_t key) {
+    size_t at = key * 0x9e3779b97f4a7c15U >> (64 - __builtin_ctzl(map->capacity));
+    while (map->entries[at].value && map->entries[at].key != key)
+        at = (at + 1) & (map->capacity - 1);
+    return &map->entries[at];
+}
+
+static inline void *hw_map_find(const struct hw_map *map, uint64_t key) {
+    return map->count ? hw_map_probe(map, key)->value : NULL;
+}
+
+/* Adds the key or replaces its value. */
+void hw_map_set(struct hw_map *map, uint64_t key, void *value);
+/* Returns the value that the key had, or NULL. */
+void *hw_map_remove(struct hw_map *map, uint64_t key);
+/* Leaves an empty map that holds no memory. */
+void hw_map_clear(struct hw_map *map);

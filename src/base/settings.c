@@ -1,0 +1,172 @@
+#include "base/settings.h"
+
+#include "base/fatal.h"
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <pthread.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define PREFIX "HAWSER_"
+#define SPACES " \t\r\n"
+
+struct hw_settings hw_settings;
+
+const struct hw_setting hw_setting_list[] = {
+#define SETTING(kind, field, name, fallback, help) \
+    {PREFIX name, fallback, help, HW_SETTING_##kind, &hw_settings.field},
+#include "base/settings.def"
+#undef SETTING
+};
+
+const size_t hw_setting_count = HW_COUNT_OF(hw_setting_list);
+
+static const char *skip_spaces(const char *text) {
+    return text + strspn(text, SPACES);
+}
+
+static bool is_word(const char *text, const char *word) {
+    size_t length = strlen(word);
+    text = skip_spaces(text);
+    return strncasecmp(text, word, length) == 0 && !*skip_spaces(text + length);
+}
+
+bool hw_parse_switch(const char *text, bool *value) {
+    static const char *const words[][2] = {
+        {"0", "1"}, {"n", "y"}, {"no", "yes"}, {"off", "on"}, {"false", "true"}};
+    for (size_t i = 0; i < HW_COUNT_OF(words); i++) {
+        if (is_word(text, words[i][false]) || is_word(text, words[i][true])) {
+            *value = is_word(text, words[i][true]);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool hw_parse_count(const char *text, int *value) {
+    char *end;
+    long count = strtol(text, &end, 10);
+    if (end == text || *skip_spaces(end) || count < 0 || count > INT_MAX)
+        return false;
+    *value = (int)count;
+    return true;
+}
+
+/* In integers, because strtod follows the program's locale and raises its "inexact" flag. */
+bool hw_parse_size(const char *text, size_t *value) {
+    static const char units[] = "kmgt";
+    const unsigned __int128 too_long = (unsigned __int128)1 << 80;
+    unsigned __int128 digits = 0, divisor = 1;
+    bool has_point = false, has_digit = false;
+    for (text = skip_spaces(text); isdigit((unsigned char)*text) || *text == '.'; text++) {
+        if (*text == '.' ? has_point : digits > too_long || divisor > too_long)
+            return false;
+        if (*text == '.') {
+            has_point = true;
+            continue;
+        }
+        has_digit = true;
+        digits = digits * 10 + (unsigned)(*text - '0');
+        divisor *= has_point ? 10 : 1;
+    }
+
+    text = skip_spaces(text);
+    const char *unit = *text ? strchr(units, tolower((unsigned char)*text)) : NULL;
+    if (unit) {
+        digits <<= 10 * (unit - units + 1);
+        text++;
+    }
+    unsigned __int128 bytes = (digits + divisor - 1) / divisor;
+    bool ends_well = is_word(text, "") || is_word(text, "b") || (unit && is_word(text, "ib"));
+    if (!has_digit || !ends_well || bytes > SIZE_MAX)
+        return false;
+    *value = (size_t)bytes;
+    return true;
+}
+
+static const char *trimmed_copy(const char *text) {
+    text = skip_spaces(text);
+    size_t length = strlen(text);
+    while (length && strchr(SPACES, text[length - 1]))
+        length--;
+    return hw_format("%.*s", (int)length, text);
+}
+
+static void assign(const struct hw_setting *setting, const char *text) {
+    switch (setting->kind) {
+    case HW_SETTING_SWITCH:
+        if (!hw_parse_switch(text, setting->value))
+            hw_fatal("%s is \"%s\", but must be yes or no", setting->name, text);
+        break;
+    case HW_SETTING_COUNT:
+        if (!hw_parse_count(text, setting->value))
+            hw_fatal("%s is \"%s\", but must be a whole number, 0 or more", setting->name, text);
+        break;
+    case HW_SETTING_SIZE:
+        if (!hw_parse_size(text, setting->value))
+            hw_fatal("%s is \"%s\", but must be a size such as 4096, 64K or 1.5G", setting->name,
+                     text);
+        break;
+    case HW_SETTING_TEXT:
+        *(const char **)setting->value = trimmed_copy(text);
+        break;
+    }
+}
+
+/* The number of letters to add, drop or change, ignoring case. */
+static size_t edit_distance(const char *typed, size_t typed_length, const char *name) {
+    size_t length = strlen(name);
+    size_t *row = hw_allocate_zeroed(length + 1, sizeof *row);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (size_t i = 0; i < typed_length; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < length; j++) {
+            size_t changed = diagonal + (toupper((unsigned char)typed[i]) != name[j]);
+            diagonal = row[j + 1];
+            row[j + 1] = hw_min(changed, hw_min(row[j], row[j + 1]) + 1);
+        }
+    }
+    size_t distance = row[length];
+    free(row);
+    return distance;
+}
+
+static void warn_if_misspelt(const char *variable) {
+    enum { MOST_SLIPS = 3 };
+    int length = (int)strcspn(variable, "=");
+    const char *closest = NULL;
+    size_t least = MOST_SLIPS + 1;
+    for (size_t i = 0; i < hw_setting_count; i++) {
+        const char *name = hw_setting_list[i].name;
+        if (strncmp(variable, name, (size_t)length) == 0 && !name[length])
+            return;
+        size_t distance = edit_distance(variable, (size_t)length, name);
+        if (distance < least) {
+            least = distance;
+            closest = name;
+        }
+    }
+    /* A name that is close to none is the user's own, such as HAWSER_HOME. */
+    if (closest)
+        hw_warn("%.*s is no setting; did you mean %s?", length, variable, closest);
+}
+
+static void load(void) {
+    for (size_t i = 0; i < hw_setting_count; i++) {
+        const char *text = getenv(hw_setting_list[i].name);
+        assign(&hw_setting_list[i],
+               text && *skip_spaces(text) ? text : hw_setting_list[i].fallback);
+    }
+    for (char **variable = environ; variable && *variable; variable++)
+        if (strncasecmp(*variable, PREFIX, strlen(PREFIX)) == 0)
+            warn_if_misspelt(*variable);
+}
+
+void hw_settings_load(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+}

@@ -1,0 +1,58 @@
+set(TESTS_DIR ${PROJECT_SOURCE_DIR}/tests)
+set(MPIEXEC ${PROJECT_BINARY_DIR}/bin/mpiexec)
+
+# Each job test runs once per set of paths, so that no acceleration hides a fault in another.
+set(PATHS direct general)
+set(PATHS_direct "")
+set(PATHS_general HAWSER_RINGS=0 HAWSER_KERNEL_COPY=no HAWSER_MAPPED_REGIONS=no
+                  HAWSER_SHARED_COLLECTIVES=no)
+
+function(hawser_test_program target source)
+  add_executable(${target} ${source})
+  target_include_directories(${target} PRIVATE ${TESTS_DIR})
+  target_link_libraries(${target} PRIVATE ${ARGN} Threads::Threads m)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+# Tests with "thread" in their name are the ones that TSan runs.
+function(hawser_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${test_COMMAND})
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT 120 SKIP_RETURN_CODE 77 ENVIRONMENT "${test_ENVIRONMENT}")
+endfunction()
+
+# Every C file in this folder is a program that runs under mpiexec, with each of the rank counts
+# on its "Ranks:" line and each set of paths.
+function(hawser_job_tests suite)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM stem)
+    hawser_test_program(${suite}_${stem} ${source} ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+    file(STRINGS ${source} ranks_line REGEX "Ranks:( [0-9]+)+" LIMIT_COUNT 1)
+    string(REGEX REPLACE ".*Ranks:" "" ranks_line "${ranks_line}")
+    string(REGEX MATCHALL "[0-9]+" rank_counts "${ranks_line}")
+    if(NOT rank_counts)
+      message(FATAL_ERROR "${source} has no \"Ranks:\" line")
+    endif()
+    foreach(ranks IN LISTS rank_counts)
+      foreach(paths IN LISTS PATHS)
+        hawser_test(${suite}.${stem}.${ranks}.${paths} ENVIRONMENT ${PATHS_${paths}}
+                    COMMAND ${MPIEXEC} -n ${ranks} $<TARGET_FILE:${suite}_${stem}>)
+      endforeach()
+    endforeach()
+  endforeach()
+endfunction()
+
+# Every test_*.py in this folder is a unittest module. It finds the product under TEST_PREFIX.
+function(hawser_script_tests suite)
+  file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+  foreach(script IN LISTS scripts)
+    cmake_path(GET script STEM stem)
+    string(REPLACE "test_" "" stem ${stem})
+    hawser_test(${suite}.${stem} COMMAND ${Python3_EXECUTABLE} -B ${script}
+      ENVIRONMENT TEST_PREFIX=${PROJECT_BINARY_DIR} TEST_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR}
+                  TEST_SANITIZE=${HAWSER_SANITIZE} PYTHONPATH=${TESTS_DIR}/support)
+  endforeach()
+endfunction()

@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM stem)
+  hawser_test_program(unit_${stem} ${source} hawser PkgConfig::cmocka)
+  hawser_test(unit.${stem} COMMAND unit_${stem})
+endforeach()
