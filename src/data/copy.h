@@ -8,3 +8,7 @@ void hw_copy(void *to, const void *from, size_t size);
 /* Writes past the caches, which is faster when a distant core reads next. The stores are ordered
  * before any later release. */
 void hw_copy_streaming(void *to, const void *from, size_t size);
+
+/* Copies `count` blocks of `size` bytes. Strides are in bytes, and may be negative or zero. */
+void hw_copy_strided(void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t from_stride,
+                     size_t size, size_t count);
