@@ -6,6 +6,9 @@ target_include_directories(hawser PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(hawser PUBLIC Threads::Threads)
 # Thread-local state is read on the fast path, and is small enough for the loader's static block.
 target_compile_options(hawser PUBLIC -ftls-model=initial-exec)
+# Reduce kernels are vectorised by pragma. A fused multiply would round some elements differently.
+set_source_files_properties(data/reduce.c PROPERTIES
+                            COMPILE_OPTIONS "-fopenmp-simd;-ffp-contract=off")
 hawser_export(hawser hw_*)
 
 add_subdirectory(mpi)

@@ -1,0 +1,60 @@
+/* Contiguous copies. The C library's memcpy turns to a string instruction from a few KiB, which is
+ * several times slower than a vector loop on lines that another core holds. */
+#include "data/copy.h"
+
+#include "data/vector.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+HW_AVX2 static void copy_avx2(char *to, const char *from, size_t size) {
+    hw_move_any(to, from, size);
+}
+
+void hw_copy(void *to, const void *from, size_t size) {
+    if (size > 32 && HW_HAS_AVX2)
+        copy_avx2(to, from, size);
+    else
+        hw_move_any(to, from, size);
+}
+
+#if defined(__x86_64__)
+
+HW_AVX2 static void stream_lines_avx2(char *to, const char *from, size_t size) {
+    for (size_t at = 0; at < size; at += HW_CACHE_LINE) {
+        __m256i first = _mm256_loadu_si256((const void *)(from + at));
+        __m256i second = _mm256_loadu_si256((const void *)(from + at + 32));
+        _mm256_stream_si256((void *)(to + at), first);
+        _mm256_stream_si256((void *)(to + at + 32), second);
+    }
+}
+
+static void stream_lines(char *to, const char *from, size_t size) {
+    if (HW_HAS_AVX2)
+        stream_lines_avx2(to, from, size);
+    else
+        for (size_t at = 0; at < size; at += 16)
+            _mm_stream_si128((void *)(to + at), _mm_loadu_si128((const void *)(from + at)));
+    /* A release store does not order streaming stores. */
+    _mm_sfence();
+}
+
+#else
+
+/* AArch64's cores notice whole-line writes and stream them unasked. */
+static void stream_lines(char *to, const char *from, size_t size) {
+    hw_copy(to, from, size);
+}
+
+#endif
+
+void hw_copy_streaming(void *to, const void *from, size_t size) {
+    size_t head = hw_min(-(uintptr_t)to % HW_CACHE_LINE, size);
+    size_t tail = (size - head) % HW_CACHE_LINE;
+    if (size == 0)
+        return;
+    hw_move_short(to, from, head);
+    hw_move_short((char *)to + size - tail, (const char *)from + size - tail, tail);
+    stream_lines((char *)to + head, (const char *)from + head, size - head - tail);
+}

@@ -1,0 +1,43 @@
+/* Reading a layout's plan. Private to src/data. Addresses are integers here, because a base may be
+ * NULL, lie in another process, or stand for a place in a file. */
+#pragma once
+
+#include "data/layout.h"
+
+/* A layout of this many blocks or fewer is always one row of plain parts. */
+enum { HW_FLAT_BLOCKS = 16 };
+
+static inline size_t hw_part_size(const struct hw_layout *layout, size_t part) {
+    return layout->starts[part + 1] - layout->starts[part];
+}
+
+static inline const struct hw_layout *hw_part_inner(const struct hw_layout *layout, size_t part) {
+    return layout->inners ? layout->inners[part] : NULL;
+}
+
+/* The part that holds byte `offset` of a row, or the number of parts for the row's end. */
+static inline size_t hw_part_at(const struct hw_layout *layout, size_t offset) {
+    if (offset == 0)
+        return 0;
+    if (offset == layout->row_size)
+        return layout->parts;
+    if (layout->part_size)
+        return offset / layout->part_size;
+    size_t first = 0;
+    for (size_t span = layout->parts; span > 1; span -= span / 2)
+        first += layout->starts[first + span / 2] <= offset ? span / 2 : 0;
+    return first;
+}
+
+static inline uintptr_t hw_step(uintptr_t address, size_t count, ptrdiff_t stride) {
+    return address + count * (size_t)stride;
+}
+
+/* Makes a layout of `repeats` copies of a row, as it stands. It holds the parts' inner layouts. */
+struct hw_layout_part {
+    ptrdiff_t offset;
+    size_t size;
+    const struct hw_layout *inner;
+};
+const struct hw_layout *hw_plan_create(const struct hw_layout_part *parts, size_t count,
+                                       size_t repeats, ptrdiff_t stride, ptrdiff_t extent);

@@ -1,0 +1,220 @@
+/* Kernels are vectorised across elements, so no sum is ever
+ * re-associated and no lane computes on anything but the operands. */
+#include "data/reduce.h"
+
+#include "data/copy.h"
+#include "data/vector.h"
+
+typedef unsigned __int128 uint128;
+#if defined(__x86_64__)
+typedef __float128 float128;
+#else
+typedef long double float128;
+#endif
+
+#define LOOSE __attribute__((aligned(1), may_alias))
+#define PARAMETERS void *out, const void *left, const void *right, size_t count
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names */
+
+/* The bodies of kernels. A formula computes on the elements a and b. */
+#define EACH(type, formula) { \
+        typedef type LOOSE element; \
+        _Pragma("omp simd") \
+        for (size_t i = 0; i < count; i++) { \
+            element a = ((const element *)left)[i], b = ((const element *)right)[i]; \
+            ((element *)out)[i] = (element)(formula); \
+        } \
+    }
+
+/* A vector comparison of NaNs would raise an exception, so such lanes compare as zeros. */
+#define CHOOSE(type, mask_type, beats, quietly_beats) { \
+        typedef type lanes HW_VECTOR(WIDTH); \
+        typedef mask_type mask HW_VECTOR(WIDTH); \
+        for (; count >= WIDTH / sizeof(type); count -= WIDTH / sizeof(type)) { \
+            lanes a = *(const lanes *)left, b = *(const lanes *)right; \
+            mask ordered = (mask)(a == a) & (mask)(b == b); \
+            mask wins = (mask)beats((lanes)((mask)b & ordered), (lanes)((mask)a & ordered)); \
+            *(mask *)out = ((mask)b & wins) | ((mask)a & ~wins); \
+            out = (lanes *)out + 1, left = (const lanes *)left + 1, right = (const lanes *)right + 1; \
+        } \
+        CHOOSE_SINGLY(type, quietly_beats) \
+    }
+
+#define CHOOSE_SINGLY(type, beats) { \
+        typedef type LOOSE element; \
+        for (size_t i = 0; i < count; i++) { \
+            const element *a = (const element *)left + i, *b = (const element *)right + i; \
+            const element *winner = beats(*b, *a) ? b : a; \
+            __asm__("" : "+r"(winner)); /* GCC would vectorise with a loud comparison */ \
+            ((element *)out)[i] = *winner; \
+        } \
+    }
+
+/* The textbook product, as Fortran has it. */
+#define COMPLEX_PRODUCT(type) { \
+        typedef type LOOSE part; \
+        const part *a = left, *b = right; \
+        _Pragma("omp simd") \
+        for (size_t i = 0; i < count; i++) { \
+            part real = a[2 * i] * b[2 * i] - a[2 * i + 1] * b[2 * i + 1]; \
+            part imaginary = a[2 * i] * b[2 * i + 1] + a[2 * i + 1] * b[2 * i]; \
+            ((part *)out)[2 * i] = real; \
+            ((part *)out)[2 * i + 1] = imaginary; \
+        } \
+    }
+
+#define LOCATION(value_type, index_type, beats) { \
+        struct __attribute__((packed, may_alias)) pair { value_type value; index_type index; }; \
+        for (size_t i = 0; i < count; i++) { \
+            const struct pair *a = (const struct pair *)left + i; \
+            const struct pair *b = (const struct pair *)right + i; \
+            bool tie = b->value == a->value, lower = b->index < a->index; \
+            const struct pair *sides[] = {a, b}; /* the data would defeat a branch */ \
+            struct pair winner = *sides[beats(b->value, a->value) | (tie & lower)]; \
+            ((struct pair *)out)[i] = winner; \
+        } \
+    }
+
+/* Each defines `name`, which has a kernel for the base instruction set and one for AVX2. */
+#define VECTOR(name, body) \
+    static void name##_base(PARAMETERS) { enum { WIDTH = 16 }; body } \
+    HW_AVX2 static void name##_avx2(PARAMETERS) { enum { WIDTH = 32 }; body } \
+    static hw_reduce_kernel *const name[] = {name##_base, name##_avx2};
+#define SCALAR(name, body) \
+    static void name##_base(PARAMETERS) body \
+    static hw_reduce_kernel *const name[] = {name##_base, name##_base};
+/* An operation that is another one on several narrower elements. */
+#define SCALED(name, narrower, factor) \
+    SCALAR(name, { narrower[HW_HAS_AVX2](out, left, right, (factor) * count); })
+
+#define LESS(a, b) ((a) < (b))
+#define GREATER(a, b) ((a) > (b))
+/* Unlike the operators, these raise nothing on a quiet NaN. */
+#define QUIET_LESS __builtin_isless
+#define QUIET_GREATER __builtin_isgreater
+
+#define ORDER(kind, name, type) \
+    kind(min_##name, EACH(type, b < a ? b : a)) \
+    kind(max_##name, EACH(type, b > a ? b : a))
+
+/* All but the order is the same for signed and unsigned integers. */
+#define INTEGER(kind, bits, type, signed_type) \
+    ORDER(kind, int##bits, signed_type) \
+    kind(sum_##bits, EACH(type, a + b)) \
+    kind(product_##bits, EACH(type, 1U * a * b)) \
+    kind(logical_and_##bits, EACH(type, (a != 0) & (b != 0))) \
+    kind(logical_or_##bits, EACH(type, (a | b) != 0)) \
+    kind(logical_xor_##bits, EACH(type, (a != 0) ^ (b != 0))) \
+    kind(bit_and_##bits, EACH(type, a & b)) \
+    kind(bit_or_##bits, EACH(type, a | b)) \
+    kind(bit_xor_##bits, EACH(type, a ^ b))
+
+#define ARITHMETIC(kind, name, type) \
+    kind(sum_##name, EACH(type, a + b)) \
+    kind(product_##name, EACH(type, a * b)) \
+    SCALED(sum_complex_##name, sum_##name, 2) \
+    kind(product_complex_##name, COMPLEX_PRODUCT(type))
+
+#define VECTOR_REAL(name, type, mask_type) \
+    ARITHMETIC(VECTOR, name, type) \
+    VECTOR(min_##name, CHOOSE(type, mask_type, LESS, QUIET_LESS)) \
+    VECTOR(max_##name, CHOOSE(type, mask_type, GREATER, QUIET_GREATER))
+
+#define SCALAR_REAL(name, type) \
+    ARITHMETIC(SCALAR, name, type) \
+    SCALAR(min_##name, CHOOSE_SINGLY(type, QUIET_LESS)) \
+    SCALAR(max_##name, CHOOSE_SINGLY(type, QUIET_GREATER))
+
+#define PAIR(name, value_type, index_type, less, greater) \
+    SCALAR(min_##name, LOCATION(value_type, index_type, less)) \
+    SCALAR(max_##name, LOCATION(value_type, index_type, greater))
+
+#define SELECTION(size) \
+    SCALAR(replace_##size, { select_operand(out, right, (size) * count); (void)left; }) \
+    SCALAR(keep_##size, { select_operand(out, left, (size) * count); (void)right; })
+
+static void select_operand(void *out, const void *operand, size_t size) {
+    if (out != operand)
+        hw_copy(out, operand, size);
+}
+
+INTEGER(VECTOR, 8, uint8_t, int8_t)
+INTEGER(VECTOR, 16, uint16_t, int16_t)
+INTEGER(VECTOR, 32, uint32_t, int32_t)
+INTEGER(VECTOR, 64, uint64_t, int64_t)
+INTEGER(SCALAR, 128, uint128, __int128)
+ORDER(VECTOR, uint8, uint8_t)
+ORDER(VECTOR, uint16, uint16_t)
+ORDER(VECTOR, uint32, uint32_t)
+ORDER(VECTOR, uint64, uint64_t)
+#if defined(__FLT16_MAX__)
+SCALAR_REAL(float16, _Float16)
+#endif
+VECTOR_REAL(float, float, int32_t)
+VECTOR_REAL(double, double, int64_t)
+SCALAR_REAL(long_double, long double)
+SCALAR_REAL(float128, float128)
+PAIR(int16_int32, int16_t, int32_t, LESS, GREATER)
+PAIR(int32_int32, int32_t, int32_t, LESS, GREATER)
+PAIR(int64_int32, int64_t, int32_t, LESS, GREATER)
+PAIR(float_int32, float, int32_t, QUIET_LESS, QUIET_GREATER)
+PAIR(double_int32, double, int32_t, QUIET_LESS, QUIET_GREATER)
+PAIR(long_double_int32, long double, int32_t, QUIET_LESS, QUIET_GREATER)
+PAIR(float_float, float, float, QUIET_LESS, QUIET_GREATER)
+PAIR(double_double, double, double, QUIET_LESS, QUIET_GREATER)
+SELECTION(1) SELECTION(2) SELECTION(4) SELECTION(6) SELECTION(8)
+SELECTION(12) SELECTION(16) SELECTION(20) SELECTION(32)
+
+#define ANY_OPS(size) [HW_OP_REPLACE] = replace_##size, [HW_OP_NONE] = keep_##size
+#define NUMBER_OPS(name) [HW_OP_SUM] = sum_##name, [HW_OP_PRODUCT] = product_##name
+#define ORDER_OPS(name) [HW_OP_MIN] = min_##name, [HW_OP_MAX] = max_##name
+#define PAIR_OPS(name) [HW_OP_MIN_LOCATION] = min_##name, [HW_OP_MAX_LOCATION] = max_##name
+#define INTEGER_OPS(bits) NUMBER_OPS(bits), \
+    [HW_OP_BIT_AND] = bit_and_##bits, [HW_OP_LOGICAL_AND] = logical_and_##bits, \
+    [HW_OP_BIT_OR] = bit_or_##bits, [HW_OP_LOGICAL_OR] = logical_or_##bits, \
+    [HW_OP_BIT_XOR] = bit_xor_##bits, [HW_OP_LOGICAL_XOR] = logical_xor_##bits
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+    /* clang-format on */
+
+    static hw_reduce_kernel *const *const kernels[HW_TYPE_COUNT][HW_OP_COUNT] = {
+        [HW_INT8] = {ANY_OPS(1), INTEGER_OPS(8), ORDER_OPS(int8)},
+        [HW_INT16] = {ANY_OPS(2), INTEGER_OPS(16), ORDER_OPS(int16)},
+        [HW_INT32] = {ANY_OPS(4), INTEGER_OPS(32), ORDER_OPS(int32)},
+        [HW_INT64] = {ANY_OPS(8), INTEGER_OPS(64), ORDER_OPS(int64)},
+        [HW_INT128] = {ANY_OPS(16), INTEGER_OPS(128), ORDER_OPS(int128)},
+        [HW_UINT8] = {ANY_OPS(1), INTEGER_OPS(8), ORDER_OPS(uint8)},
+        [HW_UINT16] = {ANY_OPS(2), INTEGER_OPS(16), ORDER_OPS(uint16)},
+        [HW_UINT32] = {ANY_OPS(4), INTEGER_OPS(32), ORDER_OPS(uint32)},
+        [HW_UINT64] = {ANY_OPS(8), INTEGER_OPS(64), ORDER_OPS(uint64)},
+#if defined(__FLT16_MAX__)
+        [HW_FLOAT16] = {ANY_OPS(2), NUMBER_OPS(float16), ORDER_OPS(float16)},
+        [HW_COMPLEX_FLOAT16] = {ANY_OPS(4), NUMBER_OPS(complex_float16)},
+#else
+        [HW_FLOAT16] = {ANY_OPS(2)},
+        [HW_COMPLEX_FLOAT16] = {ANY_OPS(4)},
+#endif
+        [HW_FLOAT] = {ANY_OPS(4), NUMBER_OPS(float), ORDER_OPS(float)},
+        [HW_DOUBLE] = {ANY_OPS(8), NUMBER_OPS(double), ORDER_OPS(double)},
+        [HW_LONG_DOUBLE] = {ANY_OPS(16), NUMBER_OPS(long_double), ORDER_OPS(long_double)},
+        [HW_FLOAT128] = {ANY_OPS(16), NUMBER_OPS(float128), ORDER_OPS(float128)},
+        [HW_COMPLEX_FLOAT] = {ANY_OPS(8), NUMBER_OPS(complex_float)},
+        [HW_COMPLEX_DOUBLE] = {ANY_OPS(16), NUMBER_OPS(complex_double)},
+        [HW_COMPLEX_LONG_DOUBLE] = {ANY_OPS(32), NUMBER_OPS(complex_long_double)},
+        [HW_COMPLEX_FLOAT128] = {ANY_OPS(32), NUMBER_OPS(complex_float128)},
+        [HW_PAIR_INT16_INT32] = {ANY_OPS(6), PAIR_OPS(int16_int32)},
+        [HW_PAIR_INT32_INT32] = {ANY_OPS(8), PAIR_OPS(int32_int32)},
+        [HW_PAIR_INT64_INT32] = {ANY_OPS(12), PAIR_OPS(int64_int32)},
+        [HW_PAIR_FLOAT_INT32] = {ANY_OPS(8), PAIR_OPS(float_int32)},
+        [HW_PAIR_DOUBLE_INT32] = {ANY_OPS(12), PAIR_OPS(double_int32)},
+        [HW_PAIR_LONG_DOUBLE_INT32] = {ANY_OPS(20), PAIR_OPS(long_double_int32)},
+        [HW_PAIR_FLOAT_FLOAT] = {ANY_OPS(8), PAIR_OPS(float_float)},
+        [HW_PAIR_DOUBLE_DOUBLE] = {ANY_OPS(16), PAIR_OPS(double_double)},
+};
+
+hw_reduce_kernel *hw_reduce_find(enum hw_op op, enum hw_type type) {
+    hw_reduce_kernel *const *versions = kernels[type][op];
+    return versions ? versions[HW_HAS_AVX2] : NULL;
+}

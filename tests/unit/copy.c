@@ -1,0 +1,55 @@
+/* Every copy kernel, at every vector level, against the C library. */
+#include "data/copy.h"
+#include "data/vector.h"
+#include "support/random.h"
+#include "support/unit.h"
+
+enum { ROOM = 20000, MIDDLE = ROOM / 2 };
+
+static char source[ROOM], target[ROOM], wanted[ROOM];
+static uint64_t seed = 1;
+
+static void check_contiguous(void (*copy)(void *, const void *, size_t)) {
+    for (size_t round = 0; round < 1500; round++) {
+        size_t size = round < 600 ? round : random_size(&seed, 14);
+        size_t to = random_below(&seed, 128), from = random_below(&seed, 1024);
+        memcpy(wanted + to, source + from, size);
+        copy(target + to, source + from, size);
+        assert_true(memcmp(target, wanted, ROOM) == 0);
+    }
+}
+
+static ptrdiff_t random_stride(size_t size) {
+    ptrdiff_t stride = (ptrdiff_t)(size + (random_below(&seed, 2) ? 0 : random_size(&seed, 7)));
+    return random_below(&seed, 4) ? stride : -stride;
+}
+
+static void check_strided(void) {
+    for (size_t round = 0; round < 4000; round++) {
+        size_t size = round % 2 ? round / 2 % 300 : (size_t)1 << random_below(&seed, 7);
+        size_t count = random_below(&seed, (MIDDLE - 64) / (size + 128));
+        ptrdiff_t to_stride = random_stride(size);
+        ptrdiff_t from_stride = random_below(&seed, 16) ? random_stride(size) : 0;
+        size_t to = MIDDLE + random_below(&seed, 64), from = MIDDLE + random_below(&seed, 64);
+        for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)
+            memcpy(wanted + to + i * to_stride, source + from + i * from_stride, size);
+        hw_copy_strided(target + to, to_stride, source + from, from_stride, size, count);
+        assert_true(memcmp(target, wanted, ROOM) == 0);
+    }
+}
+
+static void copies_exactly_the_bytes_asked_for(void **state) {
+    (void)state;
+    pattern_fill(source, ROOM, 1);
+    for (int level = hw_vector_level; level >= HW_VECTOR_BASE; level--) {
+        hw_vector_level = (enum hw_vector_level)level;
+        check_contiguous(hw_copy);
+        check_contiguous(hw_copy_streaming);
+        check_strided();
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(copies_exactly_the_bytes_asked_for)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
