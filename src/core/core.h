@@ -1,0 +1,12 @@
+/* The core's life. Each face starts it and stops it, in any order and any number of times; the
+ * first start is collective over the job. boot/boot.h then says who this process is. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* `threaded` says that the program may call this face from several threads at once. */
+void hw_core_start(bool threaded);
+/* Returns once everything that this rank has sent is on its way. A face first meets its other
+ * ranks in a barrier, so that nobody still needs this one. */
+void hw_core_stop(void);
+bool hw_core_is_running(void);

@@ -1,0 +1,87 @@
+/* Tagged messages between the ranks of a team. Two from one rank on one channel never overtake.
+ *
+ * The caller owns the hw_send or hw_receive, which needs no initialising, and keeps it, its buffer
+ * and its buffer's layout in place until `done` says so (see wait.h; the lane is the team's).
+ * Tags are 0 or more. These calls take the lane themselves, and never block. */
+#pragma once
+
+#include "core/match.h"
+#include "core/route.h"
+#include "core/team.h"
+#include "data/buffer.h"
+
+struct hw_envelope {
+    uint64_t context;
+    int32_t source, tag;
+};
+
+enum hw_send_mode {
+    HW_SEND_STANDARD,
+    HW_SEND_SYNCHRONOUS, /* done only once a receive has matched it */
+};
+
+struct hw_send {
+    struct hw_completion done;
+    bool was_cancelled;
+
+    uint8_t state, mode;
+    uint32_t cookie, receive_cookie;
+    struct hw_buffer buffer;
+    struct hw_envelope envelope;
+    struct hw_route *route;
+    struct hw_outgoing outgoing;
+    size_t sent, end;
+};
+
+/* What a receive or a probe found. The size is the sender's: a message that exceeds the buffer
+ * fills it, and the rest is dropped. */
+struct hw_status {
+    int source, tag;
+    size_t size;
+};
+
+struct hw_receive {
+    struct hw_completion done;
+    struct hw_status status;
+    bool was_cancelled;
+
+    bool is_posted;
+    struct hw_buffer buffer;
+    struct hw_context *context;
+    struct hw_entry entry;
+
+    struct hw_transfer {
+        struct hw_route *route;
+        struct hw_list node;
+        uint32_t cookie, send_cookie;
+        uint64_t address;   /* of the data in the sender, or 0 */
+        size_t front, back; /* the bytes between these are missing */
+    } transfer;
+};
+
+/* Sends a small message at once if it can, and then needs no hw_send. */
+HW_MUST_USE bool hw_send_now(struct hw_team *team, enum hw_channel channel, int rank, int tag,
+                             const void *data, size_t size);
+
+void hw_send_start(struct hw_send *send, struct hw_team *team, enum hw_channel channel, int rank,
+                   int tag, const struct hw_buffer *buffer, enum hw_send_mode mode);
+
+/* The source and the tag may each be HW_ANY. */
+void hw_receive_start(struct hw_receive *receive, struct hw_team *team, enum hw_channel channel,
+                      int source, int tag, const struct hw_buffer *buffer);
+
+/* Starts a receive and waits for it, in the fastest way. */
+struct hw_status hw_receive_wait(struct hw_team *team, enum hw_channel channel, int source, int tag,
+                                 const struct hw_buffer *buffer);
+
+/* Looks among the messages that have arrived, without polling. With `claimed`, it also takes the
+ * message out of matching, for hw_receive_claimed. */
+struct hw_arrival;
+bool hw_probe(struct hw_team *team, enum hw_channel channel, int source, int tag,
+              struct hw_status *status, struct hw_arrival **claimed);
+void hw_receive_claimed(struct hw_receive *receive, struct hw_arrival *claimed,
+                        const struct hw_buffer *buffer);
+
+/* The operation then completes, with `was_cancelled` set unless it was too late. */
+void hw_send_cancel(struct hw_send *send, struct hw_team *team);
+void hw_receive_cancel(struct hw_receive *receive, struct hw_team *team);

@@ -1,0 +1,53 @@
+/* Waiting is one function, which spins, then yields, then sleeps. It keeps every lane moving.
+ *
+ *     for (struct hw_waiter waiter = hw_waiter(lane); !condition;)
+ *         hw_wait_step(&waiter);
+ *
+ * Whoever makes the condition true by other means than a packet wakes the waiter afterwards.
+ * Nothing here may be called with a lane held. */
+#pragma once
+
+#include "core/lane.h"
+
+struct hw_waiter {
+    struct hw_lane *lane;
+    const struct hw_completion *until; /* if set, packets past the one that ends it can wait */
+    bool is_unannounced;               /* nobody will wake this waiter, so it only naps */
+    unsigned idle_polls, ticket;
+    uint64_t idle_since, armed_at;
+};
+
+HW_INLINE struct hw_waiter hw_waiter(struct hw_lane *lane) {
+    return (struct hw_waiter){.lane = lane};
+}
+
+/* For plain memory that others write without a word. */
+HW_INLINE struct hw_waiter hw_waiter_unannounced(struct hw_lane *lane) {
+    return (struct hw_waiter){.lane = lane, .is_unannounced = true};
+}
+
+/* Call it when the caller's own work has advanced, so that the waiter stays awake. */
+HW_INLINE void hw_waiter_refresh(struct hw_waiter *waiter) {
+    waiter->idle_polls = 0;
+}
+
+void hw_wait_step(struct hw_waiter *waiter);
+
+void hw_wait_pending(struct hw_lane *lane, const struct hw_completion *completion);
+
+HW_INLINE void hw_wait(struct hw_lane *lane, const struct hw_completion *completion) {
+    if (!hw_completion_is_done(completion))
+        hw_wait_pending(lane, completion);
+}
+
+/* One round of progress for a call that must not block, such as a test. Programs call those in
+ * loops, so it gives up the core when it finds nothing and ranks outnumber cores. */
+void hw_poll(struct hw_lane *lane);
+
+/* After a store to shared memory that a rank of this node may be waiting for. */
+void hw_wake_rank(int local_rank);
+/* After a store that another thread of this process may be waiting for. */
+void hw_wake_threads(void);
+
+/* Whether ranks outnumber the cores that they can use. */
+extern bool hw_crowded;

@@ -1,0 +1,45 @@
+/* The arena is one anonymous, sparse file that all ranks of a node hold open. A block of it is
+ * known to every one of them by its offset, and can be mapped with no help from its owner.
+ *
+ *   | header, with a member per local rank | an inbox per rank and lane | blocks, on demand ...
+ *
+ * Pages cost memory only once touched, and vanish with the last process. */
+#pragma once
+
+#include "transport/shm/bell.h"
+
+#include <sys/types.h>
+
+struct hw_arena_member {
+    struct hw_bell bell, service_bell;
+    pid_t pid;
+    const uint64_t *token_address; /* where the process keeps `token`, to tell it from another */
+    uint64_t token;
+};
+
+/* Indexed by local rank. */
+extern struct hw_arena_member *hw_arena_members;
+
+/* Every rank offers before a boot fence and joins after it. `inbox_bytes` is per rank. */
+void hw_arena_offer(size_t inbox_bytes);
+void hw_arena_join(void);
+uint64_t hw_arena_inboxes(int local_rank);
+
+/* A mapping of a block. Offsets are multiples of the page size, and never 0. */
+struct hw_block {
+    char *base;
+    size_t size;
+    uint64_t offset;
+};
+
+/* A new block of zeros. False, with errno set, when a resource limit leaves no room for it. The
+ * block may exceed the memory that exists, so callers check what they hand to the program. */
+HW_MUST_USE bool hw_block_create(struct hw_block *block, size_t size);
+/* By its creator, once nobody else will touch it. */
+void hw_block_destroy(struct hw_block *block);
+
+/* Maps a block, or whole pages of one, that any local rank has created. */
+HW_MUST_USE bool hw_block_open(struct hw_block *block, uint64_t offset, size_t size);
+void hw_block_close(struct hw_block *block);
+
+size_t hw_page_size(void);

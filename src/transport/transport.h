@@ -1,0 +1,87 @@
+/* Transports carry packets between processes, reliably and in order.
+ *
+ *   port   where one lane of this process receives, from all transports
+ *   link   from a port to one lane of one peer; replies go back on the link that a packet came by
+ *
+ * A packet is written in place: reserve, fill, commit. One thread at a time uses a port and its
+ * links. A busy link on this node has a ring, which is written inline; all else is a call. */
+#pragma once
+
+#include "transport/peer.h"
+#include "transport/shm/bell.h"
+#include "transport/shm/inbox.h"
+
+enum {
+    HW_PROGRAM_LANES = 8,               /* for the program's threads */
+    HW_SERVICE_LANE = HW_PROGRAM_LANES, /* for the helper thread, with a bell of its own */
+    HW_LANES,
+    HW_PACKET_KINDS = 255, /* the next kind is the transports' own */
+};
+
+struct hw_link;
+struct hw_port;
+
+struct hw_transport {
+    void *(*reserve)(struct hw_link *link, size_t size);
+    void (*commit)(struct hw_link *link, unsigned kind, size_t size);
+    /* Whether packets with this many bytes in all would be taken without waiting for the peer. */
+    bool (*has_room)(struct hw_link *link, size_t size);
+};
+
+struct hw_link {
+    struct hw_ring_writer writer;
+    struct hw_bell *bell; /* the peer's */
+    const struct hw_transport *transport;
+    struct hw_port *port;
+    int peer, remote_lane;
+    int local_rank; /* the peer's, or -1 */
+
+    struct hw_inbox_writer inbox;
+    unsigned inbox_packets;
+};
+
+struct hw_port_ring {
+    struct hw_ring_reader reader;
+    struct hw_link *link;
+};
+
+struct hw_port {
+    struct hw_inbox *inbox;
+    struct hw_port_ring *rings;
+    size_t ring_count;
+    struct hw_bell *bell;
+    int lane;
+    /* Finds the link that a packet came by; the layer above keeps them. */
+    struct hw_link *(*link_to)(struct hw_port *port, int peer, int remote_lane);
+};
+
+/* The packet is aligned to 8 bytes, and lasts until the handler returns. */
+typedef void hw_packet_handler(struct hw_link *from, const void *packet, size_t size);
+extern hw_packet_handler *hw_packet_handlers[HW_PACKET_KINDS];
+
+/* Collective over the job, once in a process. */
+void hw_transport_start(void);
+
+/* The caller has set `lane` and `link_to`. */
+void hw_port_open(struct hw_port *port);
+void hw_link_open(struct hw_link *link, struct hw_port *port, int peer, int remote_lane);
+
+/* Hands a bounded number of packets to their handlers, and returns whether there were any. It
+ * stops early when `*pending` is 0, so that later messages stay where they are until wanted. */
+bool hw_port_poll(struct hw_port *port, const atomic_long *pending);
+
+/* Room for a packet of at most HW_PACKET_MAX bytes, or NULL until the peer has caught up. */
+HW_INLINE void *hw_link_reserve(struct hw_link *link, size_t size) {
+    void *packet = hw_ring_reserve(&link->writer, size);
+    return HW_LIKELY(packet) ? packet : link->transport->reserve(link, size);
+}
+
+/* Sends the reserved packet. The size is the one reserved. */
+HW_INLINE void hw_link_commit(struct hw_link *link, unsigned kind, size_t size) {
+    if (HW_UNLIKELY(!link->writer.ring)) {
+        link->transport->commit(link, kind, size);
+        return;
+    }
+    hw_ring_commit(&link->writer, kind, size);
+    hw_bell_ring(link->bell);
+}
