@@ -4,7 +4,9 @@
 #include "data/plan.h"
 #include "data/vector.h"
 
-enum direction { PACK, UNPACK };
+#if defined(__x86_64__)
+#include "data/masked.h"
+#endif
 
 /* A range of the stream of the item, or row, at `memory`. */
 struct range {
@@ -13,7 +15,8 @@ struct range {
     char *packed;
 };
 
-static void move_item(const struct hw_layout *layout, struct range range, enum direction direction);
+static void move_item(const struct hw_layout *layout, struct range range,
+                      enum hw_direction direction);
 
 /* Splits off the range's first `size` bytes, or all of it. */
 static struct range take(struct range *range, size_t size) {
@@ -25,9 +28,9 @@ static struct range take(struct range *range, size_t size) {
     return front;
 }
 
-static void move_bytes(struct range range, enum direction direction) {
+static void move_bytes(struct range range, enum hw_direction direction) {
     char *memory = (char *)(range.memory + range.offset);
-    if (direction == PACK)
+    if (direction == HW_PACK)
         hw_copy(range.packed, memory, range.size);
     else
         hw_copy(memory, range.packed, range.size);
@@ -35,13 +38,13 @@ static void move_bytes(struct range range, enum direction direction) {
 
 /* `unit` is the size of every part, or 0 if they differ. */
 HW_INLINE void move_list_of(const struct hw_layout *layout, size_t first, size_t end, uintptr_t row,
-                            char *packed, enum direction direction, size_t unit) {
+                            char *packed, enum hw_direction direction, size_t unit) {
     const ptrdiff_t *offsets = layout->offsets;
     const size_t *starts = layout->starts;
     for (size_t i = first; i < end; i++) {
         char *memory = (char *)(row + (size_t)offsets[i]);
-        char *to = direction == PACK ? packed : memory;
-        const char *from = direction == PACK ? memory : packed;
+        char *to = direction == HW_PACK ? packed : memory;
+        const char *from = direction == HW_PACK ? memory : packed;
         size_t size = unit ? unit : starts[i + 1] - starts[i];
         if (unit)
             hw_move(to, from, unit);
@@ -52,7 +55,7 @@ HW_INLINE void move_list_of(const struct hw_layout *layout, size_t first, size_t
 }
 
 HW_INLINE void move_list_toward(const struct hw_layout *layout, size_t first, size_t end,
-                                uintptr_t row, char *packed, enum direction direction) {
+                                uintptr_t row, char *packed, enum hw_direction direction) {
     if (layout->part_size == 4)
         move_list_of(layout, first, end, row, packed, direction, 4);
     else if (layout->part_size == 8)
@@ -65,27 +68,34 @@ HW_INLINE void move_list_toward(const struct hw_layout *layout, size_t first, si
 
 /* Moves whole plain parts [first, end) of one row. */
 HW_INLINE void move_list(const struct hw_layout *layout, size_t first, size_t end, uintptr_t row,
-                         char *packed, enum direction direction) {
-    if (direction == PACK)
-        move_list_toward(layout, first, end, row, packed, PACK);
+                         char *packed, enum hw_direction direction) {
+    if (direction == HW_PACK)
+        move_list_toward(layout, first, end, row, packed, HW_PACK);
     else
-        move_list_toward(layout, first, end, row, packed, UNPACK);
+        move_list_toward(layout, first, end, row, packed, HW_UNPACK);
 }
 
 HW_AVX2 static void move_list_avx2(const struct hw_layout *layout, size_t first, size_t end,
-                                   uintptr_t row, char *packed, enum direction direction) {
+                                   uintptr_t row, char *packed, enum hw_direction direction) {
     move_list(layout, first, end, row, packed, direction);
 }
 
 static void move_plain_parts(const struct hw_layout *layout, size_t first, size_t end,
-                             uintptr_t row, char *packed, enum direction direction) {
+                             uintptr_t row, char *packed, enum hw_direction direction) {
+#if defined(__x86_64__)
+    if (hw_vector_level >= HW_VECTOR_AVX512 && !layout->part_size) {
+        masked_parts(layout, first, end, row, packed, direction);
+        return;
+    }
+#endif
     if (HW_HAS_AVX2)
         move_list_avx2(layout, first, end, row, packed, direction);
     else
         move_list(layout, first, end, row, packed, direction);
 }
 
-static void move_row(const struct hw_layout *layout, struct range range, enum direction direction) {
+static void move_row(const struct hw_layout *layout, struct range range,
+                     enum hw_direction direction) {
     const size_t *starts = layout->starts;
     size_t part = hw_part_at(layout, range.offset);
     while (range.size) {
@@ -109,12 +119,12 @@ static void move_row(const struct hw_layout *layout, struct range range, enum di
 }
 
 static void move_column(const struct hw_layout *layout, size_t part, uintptr_t row,
-                        ptrdiff_t stride, size_t rows, char *packed, enum direction direction) {
+                        ptrdiff_t stride, size_t rows, char *packed, enum hw_direction direction) {
     char *memory = (char *)(row + (size_t)layout->offsets[part]);
     ptrdiff_t packed_stride = (ptrdiff_t)layout->row_size;
     size_t size = hw_part_size(layout, part);
     packed += layout->starts[part];
-    if (direction == PACK)
+    if (direction == HW_PACK)
         hw_copy_strided(packed, packed_stride, memory, stride, size, rows);
     else
         hw_copy_strided(memory, stride, packed, packed_stride, size, rows);
@@ -125,8 +135,13 @@ static void move_column(const struct hw_layout *layout, size_t part, uintptr_t r
 enum { TILE_BYTES = 4 * HW_KIB, FEWEST_TILE_ROWS = 8 };
 
 static void move_whole_rows(const struct hw_layout *layout, uintptr_t row, ptrdiff_t stride,
-                            size_t rows, char *packed, enum direction direction) {
+                            size_t rows, char *packed, enum hw_direction direction) {
     size_t row_size = layout->row_size;
+#if defined(__x86_64__)
+    if (hw_vector_level >= HW_VECTOR_AVX512 && !layout->inners && rows >= FEWEST_TILE_ROWS &&
+        masked_rows(layout, row, stride, rows, packed, direction))
+        return;
+#endif
     if (!layout->inners && layout->parts == 1) {
         move_column(layout, 0, row, stride, rows, packed, direction);
         return;
@@ -139,15 +154,18 @@ static void move_whole_rows(const struct hw_layout *layout, uintptr_t row, ptrdi
                 move_column(layout, part, hw_step(row, done, stride), stride,
                             hw_min(tile, rows - done), packed + done * row_size, direction);
     }
-    for (; done < rows; done++)
-        move_row(layout,
-                 (struct range){hw_step(row, done, stride), 0, row_size, packed + done * row_size},
-                 direction);
+    for (; done < rows; done++) {
+        struct range range = {hw_step(row, done, stride), 0, row_size, packed + done * row_size};
+        if (layout->inners)
+            move_row(layout, range, direction);
+        else
+            move_plain_parts(layout, 0, layout->parts, range.memory, range.packed, direction);
+    }
 }
 
 /* The range may cover any number of rows, `stride` apart. */
 static void move_rows(const struct hw_layout *layout, ptrdiff_t stride, struct range range,
-                      enum direction direction) {
+                      enum hw_direction direction) {
     size_t row_size = layout->row_size;
     if (range.offset) {
         range.memory = hw_step(range.memory, range.offset / row_size, stride);
@@ -169,12 +187,12 @@ static void move_rows(const struct hw_layout *layout, ptrdiff_t stride, struct r
 }
 
 static void move_item(const struct hw_layout *layout, struct range range,
-                      enum direction direction) {
+                      enum hw_direction direction) {
     move_rows(layout, layout->stride, range, direction);
 }
 
 static void move_items(const struct hw_layout *layout, struct range range,
-                       enum direction direction) {
+                       enum hw_direction direction) {
     if (range.size == 0)
         return;
     if (layout->repeats == 1) {
@@ -189,7 +207,7 @@ static void move_items(const struct hw_layout *layout, struct range range,
 }
 
 HW_INLINE void move(const struct hw_buffer *buffer, size_t offset, size_t size, char *packed,
-                    enum direction direction) {
+                    enum hw_direction direction) {
     struct range range = {(uintptr_t)buffer->base, offset, size, packed};
     if (buffer->layout)
         move_items(buffer->layout, range, direction);
@@ -198,11 +216,11 @@ HW_INLINE void move(const struct hw_buffer *buffer, size_t offset, size_t size, 
 }
 
 void hw_pack(void *packed, const struct hw_buffer *from, size_t offset, size_t size) {
-    move(from, offset, size, packed, PACK);
+    move(from, offset, size, packed, HW_PACK);
 }
 
 void hw_unpack(const struct hw_buffer *to, size_t offset, const void *packed, size_t size) {
-    move(to, offset, size, (char *)packed, UNPACK);
+    move(to, offset, size, (char *)packed, HW_UNPACK);
 }
 
 /* From this mean block size, packing straight into each block beats a second copy. */
@@ -214,7 +232,7 @@ static bool has_long_blocks(const struct hw_layout *layout) {
 
 /* Takes each block of `coarse` as packed memory for the same range of `fine`. */
 static void copy_by_blocks(const struct hw_buffer *coarse, const struct hw_buffer *fine,
-                           size_t size, enum direction direction) {
+                           size_t size, enum hw_direction direction) {
     struct iovec blocks[LISTED_BLOCKS];
     for (size_t done = 0; done < size;) {
         size_t count = LISTED_BLOCKS;
@@ -240,9 +258,9 @@ void hw_buffer_copy(const struct hw_buffer *to, const struct hw_buffer *from, si
     else if (!from->layout)
         hw_unpack(to, 0, from->base, size);
     else if (has_long_blocks(to->layout))
-        copy_by_blocks(to, from, size, PACK);
+        copy_by_blocks(to, from, size, HW_PACK);
     else if (has_long_blocks(from->layout))
-        copy_by_blocks(from, to, size, UNPACK);
+        copy_by_blocks(from, to, size, HW_UNPACK);
     else
         copy_staged(to, from, size);
 }

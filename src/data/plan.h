@@ -7,6 +7,8 @@
 /* A layout of this many blocks or fewer is always one row of plain parts. */
 enum { HW_FLAT_BLOCKS = 16 };
 
+enum hw_direction { HW_PACK, HW_UNPACK };
+
 static inline size_t hw_part_size(const struct hw_layout *layout, size_t part) {
     return layout->starts[part + 1] - layout->starts[part];
 }

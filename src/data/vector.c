@@ -7,8 +7,8 @@ __attribute__((constructor)) static void choose_vector_level(void) {
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx2"))
         hw_vector_level = HW_VECTOR_AVX2;
-    /* VBMI also marks the processors that no longer slow their clock for wide moves. */
-    if (__builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vl"))
+    /* VBMI2 also marks the processors that no longer slow their clock for wide moves. */
+    if (__builtin_cpu_supports("avx512vbmi2"))
         hw_vector_level = HW_VECTOR_AVX512;
 }
 #endif

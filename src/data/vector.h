@@ -16,7 +16,6 @@ extern enum hw_vector_level hw_vector_level;
 
 #if defined(__x86_64__)
 #define HW_AVX2 __attribute__((target("avx2")))
-#define HW_AVX512 __attribute__((target("avx512f,avx512bw,avx512vl,avx512vbmi,bmi2")))
 #define HW_HAS_AVX2 HW_LIKELY(hw_vector_level >= HW_VECTOR_AVX2)
 #else
 #define HW_AVX2

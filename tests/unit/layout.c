@@ -148,6 +148,29 @@ static void packs_and_unpacks_any_range(void **state) {
     hw_vector_level = best;
 }
 
+/* Many tiny structures, which have a kernel of their own. */
+static void packs_small_structures(void **state) {
+    (void)state;
+    for (int round = 0; round < 500; round++) {
+        struct hw_layout_builder builder = {0};
+        struct model model = {0}, byte = plain_model(1);
+        ptrdiff_t at = 0;
+        for (size_t fields = 1 + random_size(&seed, 3); fields; fields--) {
+            size_t size = 1 + random_size(&seed, 4);
+            hw_layout_add_bytes(&builder, at - 5, size);
+            model_add(&model, at - 5, &byte, size, 1);
+            at += (ptrdiff_t)(size + random_size(&seed, 3));
+        }
+        model.layout = hw_layout_finish(&builder, at);
+        struct sample sample = sample_of(&model, 1 + random_below(&seed, 100));
+        size_t offset = random_below(&seed, sample.stream.size);
+        check_packing(&sample, offset, sample.stream.size - offset);
+        sample_free(sample);
+        model_free(model);
+        model_free(byte);
+    }
+}
+
 static void check_blocks(const struct sample *sample, const struct hw_buffer *buffer) {
     size_t at = random_below(&seed, buffer->size);
     assert_ptr_equal(hw_buffer_address(buffer, at), buffer->base + sample->stream.bytes[at]);
@@ -231,6 +254,7 @@ static void plans_stay_short(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(packs_and_unpacks_any_range),
+        cmocka_unit_test(packs_small_structures),
         cmocka_unit_test(tells_where_bytes_lie),
         cmocka_unit_test(copies_between_layouts),
         cmocka_unit_test(plans_stay_short),
