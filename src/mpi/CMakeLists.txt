@@ -1,0 +1,34 @@
+# One source, compiled against the header of each binary interface.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE description CONFIGURE_DEPENDS api/*.txt api/*.in api/description.py)
+set(api ${CMAKE_CURRENT_SOURCE_DIR}/api)
+
+function(hawser_mpi_library library abi version include_dir)
+  set(header ${include_dir}/mpi.h)
+  add_custom_command(OUTPUT ${header} DEPENDS ${description} ${api}/header.py
+    COMMAND Python3::Interpreter -B ${api}/header.py ${abi} ${header})
+
+  add_library(${library}_objects OBJECT ${sources} ${header})
+  target_include_directories(${library}_objects PRIVATE ${include_dir})
+  target_link_libraries(${library}_objects PRIVATE hawser)
+  # An error finds the name of the call on the stack, so each call must keep its frame.
+  target_compile_options(${library}_objects PUBLIC -fno-optimize-sibling-calls -DHAWSER_BUILDING)
+
+  set(twins ${CMAKE_CURRENT_BINARY_DIR}/${library}_twins.c)
+  set(names ${CMAKE_CURRENT_BINARY_DIR}/${library}_names.ld)
+  set(objects $<TARGET_OBJECTS:${library}_objects>)
+  add_custom_command(OUTPUT ${twins} ${names} DEPENDS ${objects} ${api}/entries.py
+    COMMAND Python3::Interpreter -B ${api}/entries.py ${abi} ${CMAKE_NM} ${twins} ${names} ${objects}
+    COMMENT "Completing lib${library}" COMMAND_EXPAND_LISTS)
+
+  add_library(${library} SHARED ${twins})
+  target_include_directories(${library} BEFORE PUBLIC ${include_dir})
+  target_link_libraries(${library} PRIVATE ${library}_objects hawser ${names} ${CMAKE_DL_LIBS} m)
+  target_link_options(${library} PRIVATE LINKER:--no-undefined,-z,nodelete)
+  set_target_properties(${library} PROPERTIES SOVERSION ${version})
+  hawser_export(${library} MPI_* PMPI_* MPIX_* PMPIX_* MPIR_Dup_fn)
+endfunction()
+
+hawser_mpi_library(mpi mpich 12 ${HAWSER_INCLUDE_DIR})
+hawser_alias(lib libmpi.so.12 libmpich.so.12 libmpich.so)
+hawser_mpi_library(mpi_abi standard 1 ${HAWSER_INCLUDE_DIR}/abi)

@@ -1,0 +1,308 @@
+/* Attributes and their keys. Callbacks may call MPI, so none runs under the lock. */
+#include "mpi/attribute.h"
+
+/* Communicators, datatypes and windows have handles of one form, and so callbacks of one form. */
+struct keyval {
+    struct object object; /* each attribute holds a reference */
+    enum kind serves;
+    bool freed; /* programs still use a freed key to reach the attributes that remain */
+    MPI_Comm_copy_attr_function *copy;
+    MPI_Comm_delete_attr_function *erase;
+    void *state;
+    bool (*read)(struct object *object, int keyval, void **value); /* of a predefined key */
+};
+
+struct attribute {
+    struct attribute *older;
+    struct keyval *key;
+    void *value;
+};
+
+static struct hw_lock lock;
+
+void keyval_predefine(enum kind kind, int keyval,
+                      bool (*read)(struct object *object, int keyval, void **value)) {
+    static struct keyval keys[16];
+    static size_t count;
+    HW_ASSERT(count < HW_COUNT_OF(keys));
+    struct keyval *key = &keys[count++];
+    *key = (struct keyval){.serves = kind, .read = read};
+    object_predefine(&key->object, KIND_KEYVAL, keyval, NULL);
+}
+
+static void release_key(struct keyval *key) {
+    if (object_drop(&key->object)) {
+        handle_remove(KIND_KEYVAL, key->object.id);
+        free(key);
+    }
+}
+
+/* The link to the key's attribute, or the last link. The caller holds the lock. */
+static struct attribute **link_to(struct object *object, const struct keyval *key) {
+    struct attribute **link = &object->attributes;
+    while (*link && (*link)->key != key)
+        link = &(*link)->older;
+    return link;
+}
+
+static bool read_value(struct object *object, const struct keyval *key, void **value) {
+    hw_guard(&lock);
+    struct attribute *attribute = *link_to(object, key);
+    if (attribute)
+        *value = attribute->value;
+    hw_unguard(&lock);
+    return attribute;
+}
+
+static void write_value(struct object *object, struct keyval *key, void *value) {
+    hw_guard(&lock);
+    struct attribute *attribute = *link_to(object, key);
+    if (attribute) {
+        attribute->value = value;
+    } else {
+        struct attribute added = {object->attributes, key, value};
+        object->attributes = hw_duplicate(&added, sizeof added);
+        object_hold(&key->object);
+    }
+    hw_unguard(&lock);
+}
+
+static void forget_value(struct object *object, struct keyval *key) {
+    hw_guard(&lock);
+    struct attribute **link = link_to(object, key);
+    struct attribute *attribute = *link;
+    if (attribute)
+        *link = attribute->older;
+    hw_unguard(&lock);
+    if (attribute)
+        release_key(key);
+    free(attribute);
+}
+
+/* A callback's own code is what the call returns, if it is a valid one. */
+static int raise_callback_failure(struct object *object, const char *callback, int code) {
+    int error_class = error_class_of(code);
+    if (code > MPI_ERR_LASTCODE && error_class > 0)
+        return error_known(error_raise(object, code));
+    return FAIL(object, error_class > 0 ? error_class : MPI_ERR_OTHER,
+                "an attribute's %s callback returned %d", callback, code);
+}
+
+/* Returns the callback's code. */
+static int call_delete(struct object *object, struct keyval *key) {
+    void *value;
+    if (!key->erase || !read_value(object, key, &value))
+        return MPI_SUCCESS;
+    return key->erase(HANDLE_OF(MPI_Comm, object->id), (int)key->object.id, value, key->state);
+}
+
+static int delete_value(struct object *object, struct keyval *key) {
+    object_hold(&key->object); /* the callback may free it */
+    int code = call_delete(object, key);
+    if (code == MPI_SUCCESS)
+        forget_value(object, key);
+    release_key(key);
+    return code;
+}
+
+int attributes_delete_all(struct object *object) {
+    while (object->attributes) {
+        int code = delete_value(object, object->attributes->key);
+        if (code != MPI_SUCCESS)
+            return raise_callback_failure(object, "delete", code);
+    }
+    return MPI_SUCCESS;
+}
+
+/* The keys of an object's attributes, oldest first, each with a reference. */
+static struct keyval **hold_keys(struct object *object, size_t *count) {
+    hw_guard(&lock);
+    *count = 0;
+    for (struct attribute *attribute = object->attributes; attribute; attribute = attribute->older)
+        ++*count;
+    struct keyval **keys = hw_allocate_zeroed(*count, sizeof *keys);
+    size_t at = *count;
+    for (struct attribute *attribute = object->attributes; attribute;
+         attribute = attribute->older) {
+        keys[--at] = attribute->key;
+        object_hold(&attribute->key->object);
+    }
+    hw_unguard(&lock);
+    return keys;
+}
+
+static int copy_value(struct object *copy, struct object *original, struct keyval *key) {
+    void *value;
+    if (!key->copy || !read_value(original, key, &value))
+        return MPI_SUCCESS;
+    int wanted = key->copy == MPI_COMM_DUP_FN;
+    if (!wanted)
+        TRY(key->copy(HANDLE_OF(MPI_Comm, original->id), (int)key->object.id, key->state, value,
+                      &value, &wanted));
+    if (wanted)
+        write_value(copy, key, value);
+    return MPI_SUCCESS;
+}
+
+int attributes_copy(struct object *copy, struct object *original) {
+    size_t count;
+    struct keyval **keys = hold_keys(original, &count);
+    int code = MPI_SUCCESS;
+    for (size_t i = 0; i < count; i++) {
+        if (code == MPI_SUCCESS)
+            code = copy_value(copy, original, keys[i]);
+        release_key(keys[i]);
+    }
+    free(keys);
+    if (code == MPI_SUCCESS)
+        return MPI_SUCCESS;
+    while (copy->attributes)
+        if (delete_value(copy, copy->attributes->key) != MPI_SUCCESS)
+            forget_value(copy, copy->attributes->key);
+    return raise_callback_failure(original, "copy", code);
+}
+
+static int find_key(struct object *on, enum kind kind, int keyval, bool to_change,
+                    struct keyval **key) {
+    *key = NEED(on, KIND_KEYVAL, (uint32_t)keyval);
+    REQUIRE(on, (*key)->serves == kind, MPI_ERR_KEYVAL,
+            "attribute key %#x belongs to another kind of object", keyval);
+    REQUIRE(on, !to_change || !(*key)->read, MPI_ERR_KEYVAL,
+            "attribute key %#x is predefined, and can only be read", keyval);
+    return MPI_SUCCESS;
+}
+
+static int create_keyval(enum kind kind, MPI_Comm_copy_attr_function *copy,
+                         MPI_Comm_delete_attr_function *erase, int *keyval, void *state) {
+    REQUIRE_POINTER(NULL, keyval);
+    struct keyval *key = hw_allocate(sizeof *key);
+    *key = (struct keyval){.serves = kind, .copy = copy, .erase = erase, .state = state};
+    object_create(&key->object, KIND_KEYVAL);
+    *keyval = (int)key->object.id;
+    return MPI_SUCCESS;
+}
+
+static int free_keyval(enum kind kind, int *keyval) {
+    REQUIRE_POINTER(NULL, keyval);
+    struct keyval *key;
+    TRY(find_key(NULL, kind, *keyval, true, &key));
+    bool freed_before = key->freed;
+    key->freed = true;
+    if (!freed_before)
+        release_key(key);
+    *keyval = MPI_KEYVAL_INVALID;
+    return MPI_SUCCESS;
+}
+
+static int set_attr(struct object *object, int keyval, void *value) {
+    struct keyval *key;
+    TRY(find_key(object, object->kind, keyval, true, &key));
+    object_hold(&key->object);
+    int code = call_delete(object, key);
+    if (code == MPI_SUCCESS)
+        write_value(object, key, value);
+    release_key(key);
+    return code == MPI_SUCCESS ? MPI_SUCCESS : raise_callback_failure(object, "delete", code);
+}
+
+static int get_attr(struct object *object, int keyval, void *value, int *flag) {
+    struct keyval *key;
+    TRY(find_key(object, object->kind, keyval, false, &key));
+    REQUIRE_POINTER(object, value);
+    REQUIRE_POINTER(object, flag);
+    *flag = key->read ? key->read(object, keyval, value) : read_value(object, key, value);
+    return MPI_SUCCESS;
+}
+
+static int delete_attr(struct object *object, int keyval) {
+    struct keyval *key;
+    TRY(find_key(object, object->kind, keyval, true, &key));
+    int code = delete_value(object, key);
+    return code == MPI_SUCCESS ? MPI_SUCCESS : raise_callback_failure(object, "delete", code);
+}
+
+int PMPI_Comm_create_keyval(MPI_Comm_copy_attr_function *copy, MPI_Comm_delete_attr_function *erase,
+                            int *keyval, void *state) {
+    return create_keyval(KIND_COMM, copy, erase, keyval, state);
+}
+
+int PMPI_Type_create_keyval(MPI_Type_copy_attr_function *copy, MPI_Type_delete_attr_function *erase,
+                            int *keyval, void *state) {
+    return create_keyval(KIND_DATATYPE, (MPI_Comm_copy_attr_function *)copy,
+                         (MPI_Comm_delete_attr_function *)erase, keyval, state);
+}
+
+int PMPI_Win_create_keyval(MPI_Win_copy_attr_function *copy, MPI_Win_delete_attr_function *erase,
+                           int *keyval, void *state) {
+    return create_keyval(KIND_WIN, (MPI_Comm_copy_attr_function *)copy,
+                         (MPI_Comm_delete_attr_function *)erase, keyval, state);
+}
+
+int PMPI_Comm_free_keyval(int *keyval) {
+    return free_keyval(KIND_COMM, keyval);
+}
+
+int PMPI_Type_free_keyval(int *keyval) {
+    return free_keyval(KIND_DATATYPE, keyval);
+}
+
+int PMPI_Win_free_keyval(int *keyval) {
+    return free_keyval(KIND_WIN, keyval);
+}
+
+int PMPI_Comm_set_attr(MPI_Comm comm, int keyval, void *value) {
+    return set_attr(NEED(NULL, KIND_COMM, comm), keyval, value);
+}
+
+int PMPI_Type_set_attr(MPI_Datatype type, int keyval, void *value) {
+    return set_attr(NEED(NULL, KIND_DATATYPE, type), keyval, value);
+}
+
+int PMPI_Win_set_attr(MPI_Win win, int keyval, void *value) {
+    return set_attr(NEED(NULL, KIND_WIN, win), keyval, value);
+}
+
+int PMPI_Comm_get_attr(MPI_Comm comm, int keyval, void *value, int *flag) {
+    return get_attr(NEED(NULL, KIND_COMM, comm), keyval, value, flag);
+}
+
+int PMPI_Type_get_attr(MPI_Datatype type, int keyval, void *value, int *flag) {
+    return get_attr(NEED(NULL, KIND_DATATYPE, type), keyval, value, flag);
+}
+
+int PMPI_Win_get_attr(MPI_Win win, int keyval, void *value, int *flag) {
+    return get_attr(NEED(NULL, KIND_WIN, win), keyval, value, flag);
+}
+
+int PMPI_Comm_delete_attr(MPI_Comm comm, int keyval) {
+    return delete_attr(NEED(NULL, KIND_COMM, comm), keyval);
+}
+
+int PMPI_Type_delete_attr(MPI_Datatype type, int keyval) {
+    return delete_attr(NEED(NULL, KIND_DATATYPE, type), keyval);
+}
+
+int PMPI_Win_delete_attr(MPI_Win win, int keyval) {
+    return delete_attr(NEED(NULL, KIND_WIN, win), keyval);
+}
+
+int PMPI_Keyval_create(MPI_Copy_function *copy, MPI_Delete_function *erase, int *keyval,
+                       void *state) {
+    return PMPI_Comm_create_keyval(copy, erase, keyval, state);
+}
+
+int PMPI_Keyval_free(int *keyval) {
+    return PMPI_Comm_free_keyval(keyval);
+}
+
+int PMPI_Attr_put(MPI_Comm comm, int keyval, void *value) {
+    return PMPI_Comm_set_attr(comm, keyval, value);
+}
+
+int PMPI_Attr_get(MPI_Comm comm, int keyval, void *value, int *flag) {
+    return PMPI_Comm_get_attr(comm, keyval, value, flag);
+}
+
+int PMPI_Attr_delete(MPI_Comm comm, int keyval) {
+    return PMPI_Comm_delete_attr(comm, keyval);
+}

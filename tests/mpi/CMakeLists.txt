@@ -1,0 +1,13 @@
+hawser_job_tests(mpi mpi)
+hawser_script_tests(mpi)
+
+# The standard ABI differs only in handles and constants, so one run of each program is enough.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM stem)
+  hawser_test_program(mpi_abi_${stem} ${source} mpi_abi)
+  file(STRINGS ${source} ranks_line REGEX "Ranks:( [0-9]+)+" LIMIT_COUNT 1)
+  string(REGEX MATCH "Ranks:( 1)? ([0-9]+)" _ "${ranks_line}")
+  hawser_test(mpi.${stem}.${CMAKE_MATCH_2}.standard_abi
+              COMMAND ${MPIEXEC} -n ${CMAKE_MATCH_2} $<TARGET_FILE:mpi_abi_${stem}>)
+endforeach()
