@@ -1,0 +1,5 @@
+file(GLOB mpiexec_sources CONFIGURE_DEPENDS mpiexec/*.c)
+add_executable(mpiexec ${mpiexec_sources})
+target_link_libraries(mpiexec PRIVATE hawser)
+install(TARGETS mpiexec DESTINATION bin)
+hawser_alias(bin mpiexec mpirun oshrun gasnetrun_smp)

@@ -13,6 +13,11 @@ extern struct hw_job {
     int host_ranks, host_cores; /* the job's ranks on this host, and the cores that they share */
 } hw_job;
 
+/* Turns this process into a job of so many ranks, unless a launcher started it. It returns in each
+ * rank, as fork() does and with only the calling thread; the original process waits for them and
+ * exits with the job's status. Call it before the first hw_boot_start, or it does nothing. */
+void hw_boot_fork(int ranks);
+
 /* Joins the job and fills hw_job. A process may start again after it has finished. */
 void hw_boot_start(void);
 /* After this the process may exit without failing the job. */
@@ -22,7 +27,8 @@ _Noreturn void hw_boot_abort(int status);
 
 int hw_boot_node_of(int rank);
 
-/* A value that a rank has put under a key can be got by any rank after the next fence. */
+/* A value that a rank has put under a key can be got by any rank after the next fence. A key is a
+ * word of up to 32 letters, put once per start. Any thread may call these. */
 void hw_boot_put(const char *key, const void *value, size_t size);
 void hw_boot_fence(void);
 /* Returns the value's size, which must not exceed the capacity. */

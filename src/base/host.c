@@ -1,0 +1,122 @@
+#include "base/host.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+
+static const uint64_t unlimited = UINT64_MAX;
+
+/* A file that cannot be read is empty. */
+static char *read_text(const char *folder, const char *name, char *text, size_t capacity) {
+    char path[PATH_MAX + NAME_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = 0;
+    if (file >= 0) {
+        length = read(file, text, capacity - 1);
+        close(file);
+    }
+    text[length > 0 ? length : 0] = '\0';
+    return text;
+}
+
+/* Cgroups spell "no limit" as "max" or as -1. */
+static uint64_t parse_limit(const char *text) {
+    long long limit = strtoll(text, NULL, 10);
+    return limit > 0 ? (uint64_t)limit : unlimited;
+}
+
+static uint64_t memory_limit_in(const char *folder, bool version_1) {
+    char text[64];
+    const char *name = version_1 ? "memory.limit_in_bytes" : "memory.max";
+    return parse_limit(read_text(folder, name, text, sizeof text));
+}
+
+static uint64_t core_limit_in(const char *folder, bool version_1) {
+    char text[64];
+    read_text(folder, version_1 ? "cpu.cfs_quota_us" : "cpu.max", text, sizeof text);
+    uint64_t quota = parse_limit(text);
+    if (quota == unlimited)
+        return unlimited;
+    uint64_t period =
+        parse_limit(version_1 ? read_text(folder, "cpu.cfs_period_us", text, sizeof text)
+                              : text + strcspn(text, " "));
+    return (quota - 1) / period + 1;
+}
+
+static bool lists(char *names, const char *wanted) {
+    while (names)
+        if (strcmp(strsep(&names, ","), wanted) == 0)
+            return true;
+    return false;
+}
+
+/* The tightest limit from this process's cgroup up to the root. Walking up also finds the limit of
+ * a container that has its own cgroup mounted as the root. */
+static uint64_t cgroup_limit(const char *controller, uint64_t limit_in(const char *, bool)) {
+    char text[4096];
+    uint64_t least = unlimited;
+    for (char *lines = read_text("/proc/self", "cgroup", text, sizeof text); lines;) {
+        char *path = strsep(&lines, "\n"); /* number:controllers:path */
+        strsep(&path, ":");
+        char *controllers = strsep(&path, ":");
+        bool version_1 = path && *controllers;
+        if (!path || (version_1 && !lists(controllers, controller)))
+            continue;
+
+        char folder[PATH_MAX];
+        snprintf(folder, sizeof folder, CGROUP_ROOT "%s%s%s", version_1 ? "/" : "",
+                 version_1 ? controller : "", strcmp(path, "/") == 0 ? "" : path);
+        for (; strlen(folder) >= strlen(CGROUP_ROOT); *strrchr(folder, '/') = '\0')
+            least = hw_min(least, limit_in(folder, version_1));
+    }
+    return least;
+}
+
+int hw_host_cores_of(pid_t process) {
+    cpu_set_t mask[8]; /* the kernel's own limit is 8,192 CPUs */
+    int cpus = sched_getaffinity(process, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask)
+                                                                  : get_nprocs();
+    return (int)hw_min((size_t)cpus, cgroup_limit("cpu", core_limit_in));
+}
+
+int hw_host_cores(void) {
+    return hw_host_cores_of(0);
+}
+
+size_t hw_host_memory_limit(const char **source) {
+    size_t ram = (size_t)get_phys_pages() * (size_t)getpagesize();
+    size_t limit = cgroup_limit("memory", memory_limit_in);
+    if (source)
+        *source = limit < ram ? "the cgroup's memory limit" : "the host's RAM";
+    return hw_min(ram, limit);
+}
+
+uint64_t hw_host_identity(void) {
+    struct {
+        char boot[40], name[HOST_NAME_MAX + 1], network[40];
+    } facts = {0};
+    read_text("/proc/sys/kernel/random", "boot_id", facts.boot, sizeof facts.boot);
+    gethostname(facts.name, sizeof facts.name);
+    if (readlink("/proc/self/ns/net", facts.network, sizeof facts.network) < 0)
+        facts.network[0] = '\0';
+
+    uint64_t identity = 0;
+    for (size_t i = 0; i < sizeof facts; i++)
+        identity = hw_mix(identity, ((const unsigned char *)&facts)[i]);
+    return identity;
+}
+
+pid_t hw_host_parent_of(pid_t process) {
+    char folder[32], text[256]; /* "pid (name) S parent ...", where the name may hold anything */
+    snprintf(folder, sizeof folder, "/proc/%d", process);
+    const char *name_end = strrchr(read_text(folder, "stat", text, sizeof text), ')');
+    return name_end ? (pid_t)strtol(name_end + strlen(") S"), NULL, 10) : 0;
+}

@@ -1,0 +1,21 @@
+/* What this host lets this process use. Each call asks the kernel anew. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <sys/types.h>
+
+/* The CPUs in this process's affinity mask, or fewer under a cgroup's quota. At least 1. */
+int hw_host_cores(void);
+/* The same for another process of this cgroup. */
+int hw_host_cores_of(pid_t process);
+
+/* The least of the RAM and the cgroups' limits. `source`, unless NULL, is told which it was:
+ * "the host's RAM" or "the cgroup's memory limit". */
+size_t hw_host_memory_limit(const char **source);
+
+/* Equal for two processes if they share a kernel, a host name and a network namespace. */
+uint64_t hw_host_identity(void);
+
+/* Returns 0 for a process that is gone or has no parent here. */
+pid_t hw_host_parent_of(pid_t process);
