@@ -4,6 +4,7 @@
  * them in no other way. An element's result depends on neither its position nor the count. */
 #pragma once
 
+#include "data/buffer.h"
 #include "data/type.h"
 
 enum hw_op {
@@ -54,3 +55,8 @@ HW_INLINE void hw_reduce(const struct hw_reduction *reduction, void *out, const 
     else
         reduction->user(reduction, out, left, right, count);
 }
+
+/* to = to op from, for all of `from` and the bytes of `to`'s stream from `offset` on. The reduction
+ * has a kernel, and the offset and the size are multiples of its item size. */
+void hw_accumulate(const struct hw_reduction *reduction, const struct hw_buffer *to, size_t offset,
+                   const struct hw_buffer *from);

@@ -1,0 +1,126 @@
+/* The standard's rules for the size and bounds of a type map. */
+#include "mpi/datatype/shape.h"
+
+#include <string.h>
+
+/* Offsets stay this far from overflow, so that any two can be added or subtracted. */
+static bool is_offset(wide value) {
+    const wide limit = (wide)1 << 62;
+    return -limit < value && value < limit;
+}
+
+static void lower_to(struct bound *bound, wide at) {
+    if (!bound->known || at < bound->at)
+        *bound = (struct bound){true, (MPI_Aint)at};
+}
+
+static void raise_to(struct bound *bound, wide at) {
+    if (!bound->known || at > bound->at)
+        *bound = (struct bound){true, (MPI_Aint)at};
+}
+
+void shape_add(struct shape *shape, wide offset, const struct datatype *type, MPI_Count count,
+               wide stride) {
+    if (count == 0 || (type->size == 0 && !type->fixed_lb && !type->fixed_ub))
+        return;
+    if (count == 1)
+        stride = 0;
+    shape->too_large |= !is_offset(offset) || !is_offset(stride);
+    if (shape->too_large)
+        return;
+    wide last = offset + (count - 1) * stride;
+    wide low = stride < 0 ? last : offset, high = stride < 0 ? offset : last;
+    wide lb = low + type->lb, ub = high + type->lb + type->extent;
+    wide size = shape->size + (wide)count * type->size;
+    shape->too_large = !is_offset(low) || !is_offset(high) || !is_offset(lb) || !is_offset(ub) ||
+                       !is_offset(low + type->layout->low) ||
+                       !is_offset(high + type->layout->high) || size > PTRDIFF_MAX;
+    if (shape->too_large)
+        return;
+
+    lower_to(&shape->lb, lb);
+    raise_to(&shape->ub, ub);
+    if (type->fixed_lb)
+        lower_to(&shape->fixed_lb, lb);
+    if (type->fixed_ub)
+        raise_to(&shape->fixed_ub, ub);
+    if (type->size == 0)
+        return;
+    shape->basic = shape->size == 0 || shape->basic == type->basic ? type->basic : NULL;
+    shape->size = (size_t)size;
+    shape->elements += (size_t)count * type->elements;
+    shape->external_size += (size_t)count * type->external_size;
+    shape->alignment = hw_max(shape->alignment, type->alignment);
+    hw_layout_add(&shape->builder, (ptrdiff_t)offset, type->layout, (size_t)count,
+                  (ptrdiff_t)stride);
+}
+
+void shape_resize(struct shape *shape, wide lb, wide extent) {
+    shape->too_large |= !is_offset(lb) || !is_offset(lb + extent);
+    shape->fixed_lb = (struct bound){true, (MPI_Aint)lb};
+    shape->fixed_ub = (struct bound){true, (MPI_Aint)(lb + extent)};
+}
+
+static MPI_Aint lower_bound(const struct shape *shape) {
+    return shape->fixed_lb.known ? shape->fixed_lb.at : shape->lb.at;
+}
+
+static MPI_Aint upper_bound(const struct shape *shape) {
+    if (shape->fixed_ub.known)
+        return shape->fixed_ub.at;
+    return shape->size ? shape->ub.at : 0;
+}
+
+void shape_pad(struct shape *shape) {
+    if (shape->size && !shape->too_large)
+        shape->ub.at += (MPI_Aint)((size_t)(lower_bound(shape) - shape->ub.at) % shape->alignment);
+}
+
+int shape_finish(struct shape *shape, struct datatype *type) {
+    if (shape->too_large) {
+        hw_layout_release(hw_layout_finish(&shape->builder, 0));
+        return FAIL(NULL, MPI_ERR_ARG, "the datatype would be larger than any address space");
+    }
+    MPI_Aint extent = upper_bound(shape) - lower_bound(shape);
+    *type = (struct datatype){
+        .size = shape->size,
+        .lb = lower_bound(shape),
+        .extent = extent,
+        .layout = hw_layout_finish(&shape->builder, extent),
+        .basic = shape->basic,
+        .elements = shape->elements,
+        .external_size = shape->external_size,
+        .alignment = shape->alignment,
+        .fixed_lb = shape->fixed_lb.known,
+        .fixed_ub = shape->fixed_ub.known,
+    };
+    *shape = (struct shape){0};
+    return MPI_SUCCESS;
+}
+
+int datatype_create(struct shape *shape, int combiner, struct datatype *old,
+                    struct datatype **type) {
+    struct datatype finished;
+    TRY(shape_finish(shape, &finished));
+    finished.recipe.combiner = combiner;
+    if (old) {
+        struct field field = {old, old->size ? finished.size / old->size : 0};
+        finished.fields = hw_duplicate(&field, sizeof field);
+        finished.field_count = 1;
+        datatype_hold(old);
+    }
+    *type = hw_duplicate(&finished, sizeof finished);
+    atomic_init(&(*type)->users_handles, 1);
+    object_create(&(*type)->object, KIND_DATATYPE);
+    return MPI_SUCCESS;
+}
+
+void recipe_add(struct datatype *type, struct numbers numbers, MPI_Count length) {
+    if (length == 0)
+        return;
+    size_t size = number_size(numbers.kind), had = type->recipe.lengths[numbers.kind];
+    char *values = hw_reallocate(type->recipe.numbers[numbers.kind], had + (size_t)length, size);
+    memcpy(values + had * size, numbers.values, (size_t)length * size);
+    type->recipe.numbers[numbers.kind] = values;
+    type->recipe.lengths[numbers.kind] = had + (size_t)length;
+}
