@@ -13,6 +13,10 @@ void hw_fatal_join_job(int rank, void (*end_job)(int status)) {
     end_whole_job = end_job;
 }
 
+const char *hw_fatal_speaker(void) {
+    return speaker;
+}
+
 static void say(const char *severity, const char *format, va_list arguments) {
     char text[2048];
     vsnprintf(text, sizeof text, format, arguments);
@@ -36,6 +40,14 @@ void hw_fatal(const char *format, ...) {
     if (end_whole_job)
         end_whole_job(EXIT_FAILURE);
     _exit(EXIT_FAILURE);
+}
+
+void hw_abort(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("error", format, arguments);
+    va_end(arguments);
+    abort();
 }
 
 void hw_assertion_failed(const char *file, int line, const char *condition) {

@@ -1,0 +1,28 @@
+# One library serves every threading mode, and the tools alone.
+file(GLOB_RECURSE gasnet_sources CONFIGURE_DEPENDS *.c)
+add_library(gasnet SHARED ${gasnet_sources})
+set_target_properties(gasnet PROPERTIES OUTPUT_NAME hawser-gasnet)
+target_include_directories(gasnet PUBLIC ${PROJECT_SOURCE_DIR}/include
+                           ${PROJECT_SOURCE_DIR}/include/smp-conduit)
+target_link_libraries(gasnet PUBLIC hawser)
+hawser_export(gasnet gasnet_* gasnett_* gasneti_* gex_*)
+
+if(HAWSER_SANITIZE)
+  set(sanitize -fsanitize=${HAWSER_SANITIZE})
+endif()
+
+# Gives the library the name of a package, and describes that to make and to pkg-config.
+function(gasnet_package package fragment defines)
+  hawser_alias(lib libhawser-gasnet.so lib${package}.so)
+  cmake_path(GET fragment PARENT_PATH folder)
+  file(RELATIVE_PATH up /include/${folder} /)
+  configure_file(package.mak.in ${HAWSER_INCLUDE_DIR}/${fragment}.mak @ONLY)
+  configure_file(package.pc.in ${PROJECT_BINARY_DIR}/lib/pkgconfig/${package}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/${package}.pc DESTINATION lib/pkgconfig)
+endfunction()
+
+gasnet_package(gasnet-smp-seq smp-conduit/smp-seq -DGASNET_SEQ)
+gasnet_package(gasnet-smp-par smp-conduit/smp-par -DGASNET_PAR)
+gasnet_package(gasnet-smp-parsync smp-conduit/smp-parsync -DGASNET_PARSYNC)
+gasnet_package(gasnet_tools-seq gasnet_tools-seq -DGASNETT_THREAD_SINGLE)
+gasnet_package(gasnet_tools-par gasnet_tools-par -DGASNETT_THREAD_SAFE)

@@ -1,0 +1,16 @@
+/* A crash names the rank and the signal and prints a backtrace. The signal then takes its usual
+ * course, so the exit status and any core file are what they would have been. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* Watches the signals that nobody handles or ignores. A handler set later replaces this one. */
+void hw_crash_watch(void);
+/* Stops watching one signal. */
+void hw_crash_unwatch(int number);
+
+/* If set, called in the signal handler after the report. */
+extern void (*hw_crash_epilogue)(void);
+
+/* "SIGSEGV", or NULL. */
+const char *hw_signal_name(int number);
