@@ -4,9 +4,12 @@
 
 enum { FIRST_CAPACITY = 16 };
 
-static void grow(struct hw_map *map) {
+void hw_map_reserve(struct hw_map *map, size_t count) {
+    if (2 * count <= map->capacity)
+        return;
     struct hw_map old = *map;
-    map->capacity = hw_max(FIRST_CAPACITY, 2 * old.capacity);
+    for (map->capacity = FIRST_CAPACITY; map->capacity < 2 * count;)
+        map->capacity *= 2;
     map->entries = hw_allocate_zeroed(map->capacity, sizeof *map->entries);
     for (size_t at = 0; at < old.capacity; at++)
         if (old.entries[at].value)
@@ -15,8 +18,7 @@ static void grow(struct hw_map *map) {
 }
 
 void hw_map_set(struct hw_map *map, uint64_t key, void *value) {
-    if (2 * map->count >= map->capacity)
-        grow(map);
+    hw_map_reserve(map, map->count + 1);
     struct hw_map_entry *entry = hw_map_probe(map, key);
     map->count += !entry->value;
     *entry = (struct hw_map_entry){key, value};

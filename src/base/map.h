@@ -25,6 +25,19 @@ static inline void *hw_map_find(const struct hw_map *map, uint64_t key) {
     return map->count ? hw_map_probe(map, key)->value : NULL;
 }
 
+/* Makes room for this many keys in all. */
+void hw_map_reserve(struct hw_map *map, size_t count);
+
+/* Adds the key unless it is there, and returns its value. The map must have room reserved. */
+static inline void *hw_map_add(struct hw_map *map, uint64_t key, void *value) {
+    struct hw_map_entry *entry = hw_map_probe(map, key);
+    if (!entry->value) {
+        *entry = (struct hw_map_entry){key, value};
+        map->count++;
+    }
+    return entry->value;
+}
+
 /* Adds the key or replaces its value. */
 void hw_map_set(struct hw_map *map, uint64_t key, void *value);
 /* Returns the value that the key had, or NULL. */

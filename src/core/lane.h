@@ -31,6 +31,7 @@ struct hw_route_table {
 struct hw_budget {
     size_t used, limit, lowest;
     uint64_t stalled_since;
+    bool is_blocked;
     struct hw_list paused; /* routes whose peers were told to hold their messages */
     struct hw_task watch;
 };
@@ -38,7 +39,6 @@ struct hw_budget {
 struct hw_lane {
     struct hw_lock lock;
     bool is_delivering; /* a handler has stepped out of the lock, in the middle of a poll */
-    unsigned polls;
     struct hw_port port;
     struct hw_list tasks;
     struct hw_route_table routes;    /* to the same lane of each peer */

@@ -24,6 +24,7 @@ struct hw_send {
     struct hw_completion done;
     bool was_cancelled;
 
+    bool wants_receipt;
     uint8_t state, mode;
     uint32_t cookie, receive_cookie;
     struct hw_buffer buffer;
@@ -45,9 +46,8 @@ struct hw_receive {
     struct hw_status status;
     bool was_cancelled;
 
-    bool is_posted;
     struct hw_buffer buffer;
-    struct hw_context *context;
+    struct hw_context *context; /* while it is posted */
     struct hw_entry entry;
 
     struct hw_transfer {

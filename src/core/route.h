@@ -45,7 +45,7 @@ struct hw_outgoing {
 struct hw_inflow {
     struct hw_receive *receive;
     struct hw_arrival *arrival;
-    size_t arrived;
+    size_t size, arrived;
 };
 
 struct hw_route {

@@ -6,7 +6,8 @@
 /* Lets the job's other ranks copy from and to this one. */
 void hw_kernel_copy_start(void);
 
-/* Whether it is worth trying. Settings, ptrace rules and seccomp filters can each forbid it. */
+/* Whether it is worth trying. Settings, ptrace rules and seccomp filters can each forbid it.
+ * Ask only about a rank that this one has heard from, and so has started. */
 bool hw_kernel_copy_allowed(int local_rank);
 
 /* False if the kernel refuses, now or from now on. A part may have been copied by then. */

@@ -1,0 +1,73 @@
+#include "core/budget.h"
+
+#include "base/clock.h"
+#include "base/fatal.h"
+#include "boot/boot.h"
+#include "core/protocol.h"
+
+enum {
+    GROWTH = 32 * HW_MIB,
+    /* A rank that polls may be about to receive the pile; one that is blocked is not. */
+    PATIENCE_POLLING = HW_SECOND,
+    PATIENCE_BLOCKED = 50 * HW_MILLISECOND,
+};
+
+static void tell_peer(struct hw_route *route, bool paused) {
+    route->peer_is_paused = paused;
+    hw_route_post(route, HW_PACKET_PAUSE, &paused, sizeof paused, NULL, 0);
+}
+
+void hw_on_pause(struct hw_link *from, const void *packet, size_t size) {
+    if (size == 1)
+        hw_route_pause(hw_route_of(from), *(const uint8_t *)packet);
+}
+
+static void grow(struct hw_budget *budget) {
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&warned))
+        hw_warn("%zu MiB of messages wait for their receives, and this rank wants none of them "
+                "yet; going past HAWSER_UNEXPECTED_BUDGET so that the job can continue",
+                budget->used / HW_MIB);
+    budget->limit = budget->used + GROWTH;
+}
+
+static enum hw_progress watch(struct hw_task *task) {
+    struct hw_budget *budget = HW_CONTAINER_OF(task, struct hw_budget, watch);
+    if (budget->used > budget->limit - budget->limit / 4) {
+        uint64_t now = hw_now();
+        if (budget->used < budget->lowest) {
+            budget->lowest = budget->used;
+            budget->stalled_since = now;
+            budget->is_blocked = false;
+        }
+        if (now - budget->stalled_since <
+            (budget->is_blocked ? PATIENCE_BLOCKED : PATIENCE_POLLING))
+            return HW_IDLE;
+        grow(budget);
+    }
+    HW_LIST_EACH (node, &budget->paused) {
+        tell_peer(HW_CONTAINER_OF(node, struct hw_route, paused_node), false);
+    }
+    hw_list_init(&budget->paused);
+    return HW_FINISHED;
+}
+
+void hw_budget_pause(struct hw_route *route) {
+    if (route->link.peer == hw_job.rank)
+        return;
+    struct hw_lane *lane = hw_route_lane(route);
+    struct hw_budget *budget = &lane->budget;
+    if (hw_list_is_empty(&budget->paused)) {
+        budget->lowest = SIZE_MAX;
+        budget->watch = (struct hw_task){.advance = watch, .holds_lane = true};
+        hw_task_schedule(lane, &budget->watch);
+    }
+    hw_list_append(&budget->paused, &route->paused_node);
+    tell_peer(route, true);
+}
+
+void hw_budget_note_sleep(struct hw_lane *lane) {
+    hw_lane_enter(lane);
+    lane->budget.is_blocked = true;
+    hw_lane_leave(lane);
+}

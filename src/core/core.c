@@ -1,0 +1,57 @@
+#include "core/core.h"
+
+#include "base/settings.h"
+#include "boot/boot.h"
+#include "core/protocol.h"
+#include "core/wait.h"
+
+#include <pthread.h>
+
+static pthread_mutex_t life = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int users;
+
+/* The transports outlive a stop, so that starting again needs nothing from the other ranks. */
+static void start_transports(void) {
+    hw_crowded = hw_job.host_ranks > hw_job.host_cores;
+    hw_protocol_start();
+    hw_transport_start();
+    hw_lane(0);
+}
+
+void hw_core_start(bool threaded) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_mutex_lock(&life);
+    if (threaded && !hw_threaded)
+        hw_threaded = true;
+    if (users == 0) {
+        hw_settings_load();
+        hw_boot_start();
+        pthread_once(&once, start_transports);
+    }
+    users++;
+    pthread_mutex_unlock(&life);
+}
+
+static void flush(struct hw_lane *lane) {
+    for (struct hw_waiter waiter = hw_waiter(lane);; hw_wait_step(&waiter)) {
+        hw_lane_enter(lane);
+        bool busy = hw_routes_are_busy(lane);
+        hw_lane_leave(lane);
+        if (!busy)
+            return;
+    }
+}
+
+void hw_core_stop(void) {
+    for (int index = 0; index < HW_PROGRAM_LANES; index++)
+        if (hw_lane_if_open(index))
+            flush(hw_lane(index));
+    pthread_mutex_lock(&life);
+    if (--users == 0)
+        hw_boot_finish();
+    pthread_mutex_unlock(&life);
+}
+
+bool hw_core_is_running(void) {
+    return users > 0;
+}

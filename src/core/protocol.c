@@ -1,0 +1,12 @@
+#include "core/protocol.h"
+
+void hw_protocol_start(void) {
+    hw_packet_handlers[HW_PACKET_MESSAGE] = hw_on_message;
+    hw_packet_handlers[HW_PACKET_OPENING] = hw_on_opening;
+    hw_packet_handlers[HW_PACKET_CONTINUATION] = hw_on_continuation;
+    hw_packet_handlers[HW_PACKET_ACCEPT] = hw_on_accept;
+    hw_packet_handlers[HW_PACKET_PIECE] = hw_on_piece;
+    hw_packet_handlers[HW_PACKET_RECEIPT] = hw_on_receipt;
+    hw_packet_handlers[HW_PACKET_RETRACT] = hw_on_retract;
+    hw_packet_handlers[HW_PACKET_PAUSE] = hw_on_pause;
+}

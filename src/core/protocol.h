@@ -1,0 +1,98 @@
+/* How tagged messages travel. Private to the files that implement message.h.
+ *
+ *   small       MESSAGE(envelope, data)
+ *   eager       OPENING(size, data) CONTINUATION(data)...      and if synchronous  <- RECEIPT
+ *   rendezvous  OPENING(size, address)   <- ACCEPT   PIECE(data)...                <- RECEIPT
+ *
+ * send.c and receive.c hold the two ends of the first two; rendezvous.c holds both of the last.
+ * A packet names a send or a receive by a cookie, so a late or false one finds nothing. */
+#pragma once
+
+#include "core/message.h"
+#include "data/copy.h"
+
+struct hw_message_packet {
+    struct hw_envelope envelope;
+    char data[];
+};
+
+/* What a receiver needs to take a message that is not small. */
+struct hw_offer {
+    uint64_t size;
+    uint64_t address; /* where a rendezvous' data lies in the sender, if in one block; or 0 */
+    uint32_t cookie;  /* 0 if the sender wants no answer */
+    uint8_t is_rendezvous;
+};
+
+struct hw_opening_packet {
+    struct hw_envelope envelope;
+    struct hw_offer offer;
+};
+
+struct hw_receipt_packet {
+    uint32_t cookie;
+    uint8_t was_cancelled;
+};
+
+struct hw_retract_packet {
+    uint64_t context;
+    uint32_t cookie;
+};
+
+/* OPENING, CONTINUATION and PIECE have their data at HW_PACKET_LINE. */
+_Static_assert(sizeof(struct hw_opening_packet) <= HW_PACKET_LINE, "an opening fits its line");
+
+enum {
+    /* Past this, it pays to put data on a line of its own and to send it in pieces. */
+    HW_SMALL_MAX = 1024,
+    /* Programs count on this much being buffered, whatever the settings and the link's state. */
+    HW_ALWAYS_EAGER = 16 * HW_KIB,
+    /* No setting makes a receiver allocate more than this for one message. */
+    HW_EAGER_MAX = 16 * HW_MIB,
+};
+
+enum hw_send_state {
+    HW_SEND_QUEUED,
+    HW_SEND_CONTINUING,
+    HW_SEND_AWAITING, /* a receipt, or an accept */
+    HW_SEND_PUSHING,
+};
+
+/* A message that came before its receive. */
+struct hw_arrival {
+    struct hw_entry entry;
+    struct hw_route *route;
+    struct hw_offer offer;
+    char data[];
+};
+
+void hw_protocol_start(void);
+
+hw_packet_handler hw_on_message, hw_on_opening, hw_on_continuation, hw_on_retract;
+hw_packet_handler hw_on_accept, hw_on_piece, hw_on_receipt, hw_on_pause;
+
+/* Sends the next piece of [send->sent, send->end) after a header, if the link has room. */
+bool hw_send_piece(struct hw_send *send, unsigned kind, const void *header, size_t header_size);
+void hw_send_finish(struct hw_send *send);
+/* The send that a packet from this route names, or NULL. */
+struct hw_send *hw_send_named(struct hw_route *route, uint32_t cookie);
+
+void hw_post_receipt(struct hw_route *route, uint32_t cookie, bool was_cancelled);
+
+/* The receive has matched a rendezvous. */
+void hw_rendezvous_accept(struct hw_receive *receive, struct hw_route *route,
+                          const struct hw_offer *offer);
+
+/* Stores bytes of a message, and drops those that lie past the buffer. */
+HW_INLINE void hw_receive_store(const struct hw_buffer *buffer, size_t offset, const void *data,
+                                size_t size) {
+    if (HW_UNLIKELY(offset + size > buffer->size)) {
+        if (offset >= buffer->size)
+            return;
+        size = buffer->size - offset;
+    }
+    if (HW_UNLIKELY(buffer->layout))
+        hw_unpack(buffer, offset, data, size);
+    else
+        hw_copy(buffer->base + offset, data, size);
+}

@@ -1,0 +1,235 @@
+/* The receiver's end of tagged messages. */
+#include "base/memory.h"
+#include "core/budget.h"
+#include "core/protocol.h"
+#include "core/wait.h"
+
+void hw_post_receipt(struct hw_route *route, uint32_t cookie, bool was_cancelled) {
+    struct hw_receipt_packet receipt = {cookie, was_cancelled};
+    hw_route_post(route, HW_PACKET_RECEIPT, &receipt, sizeof receipt, NULL, 0);
+}
+
+HW_INLINE void unpost(struct hw_receive *receive) {
+    struct hw_context *context = receive->context;
+    hw_match_remove(&context->posted, &receive->entry);
+    hw_count(context->counters, HW_COUNTER_POSTED_LENGTH, -1);
+    receive->context = NULL;
+}
+
+/* Takes the receive that a message matches, if there is one, and gives it its status. */
+HW_INLINE struct hw_receive *take_posted(struct hw_context *context,
+                                         const struct hw_envelope *envelope, size_t size) {
+    struct hw_entry *entry = hw_match_posted(context, envelope->source, envelope->tag);
+    if (HW_UNLIKELY(!entry))
+        return NULL;
+    struct hw_receive *receive = HW_CONTAINER_OF(entry, struct hw_receive, entry);
+    unpost(receive);
+    receive->status = (struct hw_status){envelope->source, envelope->tag, size};
+    return receive;
+}
+
+static size_t arrival_bytes(const struct hw_offer *offer) {
+    return sizeof(struct hw_arrival) + (offer->is_rendezvous ? 0 : offer->size);
+}
+
+static HW_NOINLINE struct hw_arrival *keep(struct hw_route *route, struct hw_context *context,
+                                           const struct hw_envelope *envelope,
+                                           struct hw_offer offer) {
+    struct hw_arrival *arrival = hw_allocate(arrival_bytes(&offer));
+    arrival->entry.source = envelope->source;
+    arrival->entry.tag = envelope->tag;
+    arrival->route = route;
+    arrival->offer = offer;
+    hw_match_append(&context->unexpected, &arrival->entry);
+    hw_count(context->counters, HW_COUNTER_UNEXPECTED_LENGTH, 1);
+    hw_budget_spend(route, arrival_bytes(&offer));
+    return arrival;
+}
+
+static void unqueue(struct hw_context *context, struct hw_arrival *arrival) {
+    hw_match_remove(&context->unexpected, &arrival->entry);
+    hw_count(context->counters, HW_COUNTER_UNEXPECTED_LENGTH, -1);
+}
+
+static void discard(struct hw_arrival *arrival) {
+    hw_budget_refund(hw_route_lane(arrival->route), arrival_bytes(&arrival->offer));
+    free(arrival);
+}
+
+void hw_on_message(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_message_packet *message = packet;
+    if (HW_UNLIKELY(size < sizeof *message))
+        return;
+    size -= sizeof *message;
+    struct hw_route *route = hw_route_of(from);
+    struct hw_context *context = hw_context(hw_route_lane(route), message->envelope.context);
+    struct hw_receive *receive = take_posted(context, &message->envelope, size);
+    if (HW_LIKELY(receive)) {
+        hw_receive_store(&receive->buffer, 0, message->data, size);
+        hw_completion_finish(&receive->done);
+    } else {
+        struct hw_offer offer = {.size = size};
+        hw_copy(keep(route, context, &message->envelope, offer)->data, message->data, size);
+    }
+}
+
+void hw_on_continuation(struct hw_link *from, const void *packet, size_t size) {
+    if (size < HW_PACKET_LINE)
+        return;
+    const char *data = (const char *)packet + HW_PACKET_LINE;
+    struct hw_inflow *inflow = &hw_route_of(from)->inflow;
+    size = hw_min(size - HW_PACKET_LINE, inflow->size - inflow->arrived);
+    if (inflow->receive)
+        hw_receive_store(&inflow->receive->buffer, inflow->arrived, data, size);
+    else if (inflow->arrival)
+        hw_copy(inflow->arrival->data + inflow->arrived, data, size);
+    inflow->arrived += size;
+    if (inflow->arrived < inflow->size)
+        return;
+    if (inflow->receive)
+        hw_completion_finish(&inflow->receive->done);
+    *inflow = (struct hw_inflow){0};
+}
+
+void hw_on_opening(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_opening_packet *opening = packet;
+    if (size < HW_PACKET_LINE ||
+        (!opening->offer.is_rendezvous && opening->offer.size > HW_EAGER_MAX))
+        return;
+    const struct hw_offer *offer = &opening->offer;
+    struct hw_route *route = hw_route_of(from);
+    struct hw_context *context = hw_context(hw_route_lane(route), opening->envelope.context);
+    struct hw_receive *receive = take_posted(context, &opening->envelope, offer->size);
+    struct hw_arrival *arrival = receive ? NULL : keep(route, context, &opening->envelope, *offer);
+    if (offer->is_rendezvous) {
+        if (receive)
+            hw_rendezvous_accept(receive, route, offer);
+        return;
+    }
+    if (receive && offer->cookie)
+        hw_post_receipt(route, offer->cookie, false);
+    route->inflow = (struct hw_inflow){receive, arrival, .size = offer->size};
+    hw_on_continuation(from, packet, size);
+}
+
+/* The search is linear, since sends are seldom cancelled. */
+void hw_on_retract(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_retract_packet *retract = packet;
+    if (size != sizeof *retract)
+        return;
+    struct hw_route *route = hw_route_of(from);
+    struct hw_context *context = hw_map_find(&hw_route_lane(route)->contexts, retract->context);
+    if (!context)
+        return;
+    HW_LIST_EACH (node, &context->unexpected.order) {
+        struct hw_arrival *arrival = HW_CONTAINER_OF(node, struct hw_arrival, entry.order);
+        if (arrival->route == route && arrival->offer.cookie == retract->cookie &&
+            arrival != route->inflow.arrival) {
+            unqueue(context, arrival);
+            discard(arrival);
+            hw_post_receipt(route, retract->cookie, true);
+            return;
+        }
+    }
+}
+
+static struct hw_status status_of(const struct hw_arrival *arrival) {
+    return (struct hw_status){arrival->entry.source, arrival->entry.tag, arrival->offer.size};
+}
+
+static HW_NOINLINE void take_arrival(struct hw_receive *receive, struct hw_arrival *arrival) {
+    struct hw_route *route = arrival->route;
+    const struct hw_offer *offer = &arrival->offer;
+    receive->context = NULL;
+    receive->status = status_of(arrival);
+    if (offer->is_rendezvous) {
+        hw_rendezvous_accept(receive, route, offer);
+    } else if (route->inflow.arrival == arrival) {
+        hw_receive_store(&receive->buffer, 0, arrival->data, route->inflow.arrived);
+        route->inflow.arrival = NULL;
+        route->inflow.receive = receive;
+    } else {
+        hw_receive_store(&receive->buffer, 0, arrival->data, offer->size);
+        hw_completion_finish(&receive->done);
+    }
+    if (!offer->is_rendezvous && offer->cookie)
+        hw_post_receipt(route, offer->cookie, false);
+    discard(arrival);
+}
+
+HW_INLINE void prepare(struct hw_receive *receive, const struct hw_buffer *buffer) {
+    hw_completion_init(&receive->done, 1);
+    receive->was_cancelled = false;
+    receive->buffer = *buffer;
+}
+
+HW_INLINE void start(struct hw_receive *receive, struct hw_team *team, enum hw_channel channel,
+                     int source, int tag, const struct hw_buffer *buffer) {
+    struct hw_context *context = team->contexts[channel];
+    prepare(receive, buffer);
+    hw_lane_enter(team->lane);
+    struct hw_entry *entry = hw_match_unexpected(context, source, tag);
+    if (entry) {
+        struct hw_arrival *arrival = HW_CONTAINER_OF(entry, struct hw_arrival, entry);
+        unqueue(context, arrival);
+        take_arrival(receive, arrival);
+    } else {
+        receive->context = context;
+        receive->entry.source = source;
+        receive->entry.tag = tag;
+        hw_match_append(&context->posted, &receive->entry);
+        hw_count(context->counters, HW_COUNTER_POSTED_LENGTH, 1);
+    }
+    hw_lane_leave(team->lane);
+}
+
+void hw_receive_start(struct hw_receive *receive, struct hw_team *team, enum hw_channel channel,
+                      int source, int tag, const struct hw_buffer *buffer) {
+    start(receive, team, channel, source, tag, buffer);
+}
+
+struct hw_status hw_receive_wait(struct hw_team *team, enum hw_channel channel, int source, int tag,
+                                 const struct hw_buffer *buffer) {
+    struct hw_receive receive;
+    start(&receive, team, channel, source, tag, buffer);
+    hw_wait(team->lane, &receive.done);
+    return receive.status;
+}
+
+bool hw_probe(struct hw_team *team, enum hw_channel channel, int source, int tag,
+              struct hw_status *status, struct hw_arrival **claimed) {
+    struct hw_context *context = team->contexts[channel];
+    hw_lane_enter(team->lane);
+    struct hw_entry *entry = hw_match_unexpected(context, source, tag);
+    if (entry) {
+        struct hw_arrival *arrival = HW_CONTAINER_OF(entry, struct hw_arrival, entry);
+        *status = status_of(arrival);
+        if (claimed) {
+            unqueue(context, arrival);
+            *claimed = arrival;
+        }
+    }
+    hw_lane_leave(team->lane);
+    return entry;
+}
+
+void hw_receive_claimed(struct hw_receive *receive, struct hw_arrival *claimed,
+                        const struct hw_buffer *buffer) {
+    struct hw_lane *lane = hw_route_lane(claimed->route);
+    prepare(receive, buffer);
+    hw_lane_enter(lane);
+    take_arrival(receive, claimed);
+    hw_lane_leave(lane);
+}
+
+void hw_receive_cancel(struct hw_receive *receive, struct hw_team *team) {
+    hw_lane_enter(team->lane);
+    if (receive->context) {
+        unpost(receive);
+        receive->status = (struct hw_status){HW_ANY, HW_ANY, 0};
+        receive->was_cancelled = true;
+        hw_completion_finish(&receive->done);
+    }
+    hw_lane_leave(team->lane);
+    hw_wake_threads();
+}

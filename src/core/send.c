@@ -1,0 +1,191 @@
+/* The sender's end of tagged messages. */
+#include "base/settings.h"
+#include "boot/boot.h"
+#include "core/protocol.h"
+
+#include <string.h>
+
+static struct hw_envelope envelope_for(const struct hw_team *team, enum hw_channel channel,
+                                       int tag) {
+    return (struct hw_envelope){team->id | channel, team->rank, tag};
+}
+
+HW_INLINE void count_message(struct hw_route *route, enum hw_channel channel, size_t size) {
+    if (channel == HW_CHANNEL_PROGRAM) {
+        route->messages_sent++;
+        route->bytes_sent += size;
+    }
+}
+
+/* A message to this rank itself has arrived by the time that the call which sent it returns. */
+static HW_NOINLINE void deliver_own(struct hw_lane *lane) {
+    while (hw_lane_poll(lane, NULL) && hw_inbox_peek(lane->port.inbox))
+        continue;
+}
+
+bool hw_send_now(struct hw_team *team, enum hw_channel channel, int rank, int tag, const void *data,
+                 size_t size) {
+    if (size > HW_SMALL_MAX)
+        return false;
+    struct hw_lane *lane = team->lane;
+    int peer = hw_team_peer(team, rank);
+    hw_lane_enter(lane);
+    struct hw_route *route = hw_route_to(lane, peer);
+    struct hw_message_packet *packet =
+        hw_route_reserve(route, HW_QUEUE_MESSAGES, sizeof *packet + size);
+    if (HW_LIKELY(packet)) {
+        hw_copy(packet->data, data, size);
+        packet->envelope = envelope_for(team, channel, tag);
+        hw_link_commit(&route->link, HW_PACKET_MESSAGE, sizeof *packet + size);
+        count_message(route, channel, size);
+    }
+    hw_lane_leave(lane);
+    if (HW_UNLIKELY(peer == hw_job.rank))
+        deliver_own(lane);
+    return packet;
+}
+
+void hw_send_finish(struct hw_send *send) {
+    if (send->cookie)
+        hw_table_remove(&hw_route_lane(send->route)->sends, send->cookie);
+    hw_completion_finish(&send->done);
+}
+
+struct hw_send *hw_send_named(struct hw_route *route, uint32_t cookie) {
+    struct hw_send *send = hw_table_find(&hw_route_lane(route)->sends, cookie);
+    return send && send->route == route ? send : NULL;
+}
+
+static size_t next_piece_size(const struct hw_send *send) {
+    return hw_min(send->end - send->sent, 8192);
+}
+
+bool hw_send_piece(struct hw_send *send, unsigned kind, const void *header, size_t header_size) {
+    struct hw_link *link = &send->route->link;
+    size_t size = next_piece_size(send);
+    char *packet = hw_link_reserve(link, HW_PACKET_LINE + size);
+    if (!packet)
+        return false;
+    if (send->buffer.layout)
+        hw_pack(packet + HW_PACKET_LINE, &send->buffer, send->sent, size);
+    else
+        hw_copy(packet + HW_PACKET_LINE, send->buffer.base + send->sent, size);
+    if (header_size)
+        memcpy(packet, header, header_size);
+    hw_link_commit(link, kind, HW_PACKET_LINE + size);
+    send->sent += size;
+    return true;
+}
+
+static enum hw_progress emit_small(struct hw_outgoing *outgoing, struct hw_route *route) {
+    struct hw_send *send = HW_CONTAINER_OF(outgoing, struct hw_send, outgoing);
+    size_t size = send->buffer.size;
+    struct hw_message_packet *packet = hw_link_reserve(&route->link, sizeof *packet + size);
+    if (!packet)
+        return HW_IDLE;
+    hw_pack(packet->data, &send->buffer, 0, size);
+    packet->envelope = send->envelope;
+    hw_link_commit(&route->link, HW_PACKET_MESSAGE, sizeof *packet + size);
+    hw_send_finish(send);
+    return HW_FINISHED;
+}
+
+/* An eager message that did not fit would leave its receiver waiting for this rank's next call. */
+static bool goes_eagerly(const struct hw_send *send, struct hw_link *link) {
+    size_t size = send->buffer.size;
+    if (size <= HW_ALWAYS_EAGER)
+        return true;
+    size_t with_headers = size + size / 16;
+    return size <= hw_min(hw_settings.eager_limit, HW_EAGER_MAX) &&
+           link->transport->has_room(link, with_headers);
+}
+
+static bool emit_opening(struct hw_send *send, struct hw_route *route) {
+    struct hw_lane *lane = hw_route_lane(route);
+    bool is_eager = goes_eagerly(send, &route->link);
+    if (!send->cookie && (!is_eager || send->mode == HW_SEND_SYNCHRONOUS))
+        send->cookie = hw_table_add(&lane->sends, send);
+    send->wants_receipt = send->mode == HW_SEND_SYNCHRONOUS;
+
+    struct hw_opening_packet opening = {send->envelope, {.size = send->buffer.size}};
+    if (!is_eager || send->wants_receipt)
+        opening.offer.cookie = send->cookie;
+    if (!is_eager) {
+        opening.offer.is_rendezvous = true;
+        opening.offer.address = send->buffer.layout ? 0 : (uintptr_t)send->buffer.base;
+        send->wants_receipt = true;
+    }
+    send->end = is_eager ? send->buffer.size : 0;
+    if (!hw_send_piece(send, HW_PACKET_OPENING, &opening, sizeof opening))
+        return false;
+    hw_count(&lane->counters, HW_COUNTER_RENDEZVOUS_SENDS, !is_eager);
+    return true;
+}
+
+static enum hw_progress emit_large(struct hw_outgoing *outgoing, struct hw_route *route) {
+    struct hw_send *send = HW_CONTAINER_OF(outgoing, struct hw_send, outgoing);
+    enum hw_progress progress = HW_IDLE;
+    if (send->state == HW_SEND_QUEUED) {
+        if (!emit_opening(send, route))
+            return HW_IDLE;
+        send->state = HW_SEND_CONTINUING;
+        progress = HW_ADVANCED;
+    }
+    for (; send->sent < send->end; progress = HW_ADVANCED)
+        if (!hw_send_piece(send, HW_PACKET_CONTINUATION, NULL, 0))
+            return progress;
+    send->state = HW_SEND_AWAITING;
+    if (!send->wants_receipt)
+        hw_send_finish(send);
+    return HW_FINISHED;
+}
+
+void hw_send_start(struct hw_send *send, struct hw_team *team, enum hw_channel channel, int rank,
+                   int tag, const struct hw_buffer *buffer, enum hw_send_mode mode) {
+    bool is_small = buffer->size <= HW_SMALL_MAX && mode == HW_SEND_STANDARD;
+    *send = (struct hw_send){.done = {1},
+                             .mode = (uint8_t)mode,
+                             .buffer = *buffer,
+                             .envelope = envelope_for(team, channel, tag),
+                             .outgoing.emit = is_small ? emit_small : emit_large};
+    struct hw_lane *lane = team->lane;
+    int peer = hw_team_peer(team, rank);
+    hw_lane_enter(lane);
+    send->route = hw_route_to(lane, peer);
+    count_message(send->route, channel, buffer->size);
+    hw_route_submit(send->route, HW_QUEUE_MESSAGES, &send->outgoing);
+    hw_lane_leave(lane);
+    if (peer == hw_job.rank)
+        deliver_own(lane);
+}
+
+void hw_on_receipt(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_receipt_packet *receipt = packet;
+    struct hw_send *send =
+        size == sizeof *receipt ? hw_send_named(hw_route_of(from), receipt->cookie) : NULL;
+    if (!send || send->state == HW_SEND_QUEUED)
+        return;
+    send->was_cancelled = receipt->was_cancelled;
+    send->wants_receipt = false;
+    if (send->state == HW_SEND_CONTINUING)
+        return;
+    /* The receiver has fetched the rest by itself. */
+    if (send->state == HW_SEND_PUSHING)
+        hw_list_remove(&send->outgoing.node);
+    hw_send_finish(send);
+}
+
+void hw_send_cancel(struct hw_send *send, struct hw_team *team) {
+    hw_lane_enter(team->lane);
+    if (hw_completion_is_done(&send->done)) {
+        /* Too late. */
+    } else if (send->state == HW_SEND_QUEUED) {
+        hw_list_remove(&send->outgoing.node);
+        send->was_cancelled = true;
+        hw_send_finish(send);
+    } else if (send->state == HW_SEND_AWAITING) {
+        struct hw_retract_packet retract = {send->envelope.context, send->cookie};
+        hw_route_post(send->route, HW_PACKET_RETRACT, &retract, sizeof retract, NULL, 0);
+    }
+    hw_lane_leave(team->lane);
+}

@@ -1,0 +1,110 @@
+#include "core/wait.h"
+
+#include "base/clock.h"
+#include "base/settings.h"
+#include "core/budget.h"
+#include "transport/shm/arena.h"
+
+#include <sched.h>
+
+enum {
+    /* Some microseconds, which is longer than a running peer takes to answer. */
+    POLLS_BEFORE_YIELD = 1024,
+    /* Threads visit each other's lanes this seldom, in case nobody else is there. */
+    POLLS_PER_SWEEP = 512,
+    /* From arming the bell to sleeping: time for news that was sent without ringing to arrive. */
+    GRACE = 5 * HW_MICROSECOND,
+    LONGEST_SLEEP = 100 * HW_MILLISECOND,
+    LONGEST_UNANNOUNCED_SLEEP = HW_MILLISECOND,
+};
+
+bool hw_crowded;
+
+static _Thread_local unsigned polls_since_sweep;
+
+static HW_NOINLINE bool sweep_other_lanes(const struct hw_lane *own, bool is_due) {
+    if (own->port.lane == HW_SERVICE_LANE)
+        return false;
+    if (hw_threaded && !is_due && ++polls_since_sweep < POLLS_PER_SWEEP)
+        return false;
+    polls_since_sweep = 0;
+    bool advanced = false;
+    for (int index = 0; index < HW_PROGRAM_LANES; index++) {
+        struct hw_lane *lane = hw_lane_if_open(index);
+        if (lane && lane != own)
+            advanced |= hw_lane_poll(lane, NULL);
+    }
+    return advanced;
+}
+
+HW_INLINE bool has_other_lanes(void) {
+    return atomic_load_explicit(&hw_program_lanes_open, memory_order_relaxed) > 1;
+}
+
+/* Each sleep is a fraction of the wait so far, which bounds what a missed wake-up can cost. */
+static uint64_t sleep_limit(const struct hw_waiter *waiter, uint64_t waited) {
+    return hw_min(waited / 4 + GRACE,
+                  waiter->is_unannounced ? LONGEST_UNANNOUNCED_SLEEP : LONGEST_SLEEP);
+}
+
+static HW_NOINLINE void rest(struct hw_waiter *waiter) {
+    uint64_t now = hw_now();
+    if (waiter->idle_polls <= POLLS_BEFORE_YIELD) {
+        waiter->idle_polls = POLLS_BEFORE_YIELD + 1;
+        waiter->idle_since = now;
+        waiter->ticket = 0;
+    }
+    if (has_other_lanes() && sweep_other_lanes(waiter->lane, true))
+        waiter->idle_since = now;
+
+    struct hw_bell *bell = waiter->lane->port.bell;
+    uint64_t waited = now - waiter->idle_since;
+    if (waited < (uint64_t)hw_settings.spin_microseconds * HW_MICROSECOND) {
+        sched_yield();
+    } else if (!waiter->ticket) {
+        hw_budget_note_sleep(waiter->lane);
+        waiter->ticket = hw_bell_arm(bell);
+        waiter->armed_at = now;
+    } else if (now - waiter->armed_at >= GRACE &&
+               hw_bell_sleep(bell, waiter->ticket, sleep_limit(waiter, waited))) {
+        waiter->ticket = 0;
+    }
+}
+
+HW_INLINE void step(struct hw_waiter *waiter) {
+    if (hw_lane_poll(waiter->lane, waiter->until))
+        waiter->idle_polls = 0;
+    else if (HW_LIKELY(waiter->idle_polls < POLLS_BEFORE_YIELD && !hw_crowded))
+        waiter->idle_polls++;
+    else
+        rest(waiter);
+    if (HW_UNLIKELY(has_other_lanes()))
+        sweep_other_lanes(waiter->lane, false);
+}
+
+void hw_wait_step(struct hw_waiter *waiter) {
+    step(waiter);
+}
+
+void hw_wait_pending(struct hw_lane *lane, const struct hw_completion *completion) {
+    struct hw_waiter waiter = {.lane = lane, .until = completion};
+    do
+        step(&waiter);
+    while (!hw_completion_is_done(completion));
+}
+
+void hw_poll(struct hw_lane *lane) {
+    bool advanced = hw_lane_poll(lane, NULL);
+    if (HW_UNLIKELY(has_other_lanes()))
+        advanced |= sweep_other_lanes(lane, false);
+    if (HW_UNLIKELY(hw_crowded) && !advanced)
+        sched_yield();
+}
+
+void hw_wake_rank(int local_rank) {
+    hw_bell_ring(&hw_arena_members[local_rank].bell);
+}
+
+void hw_wake_threads(void) {
+    hw_bell_ring(hw_lane(0)->port.bell);
+}

@@ -1,0 +1,46 @@
+/* The transport within a node. A link starts on the peer's inbox, and moves to a ring of its own
+ * once it proves busy, if the peer still has a ring to give. */
+#pragma once
+
+#include "transport/transport.h"
+
+/* Every rank offers before a boot fence and joins after it. */
+void hw_shm_offer(void);
+void hw_shm_join(void);
+
+void hw_shm_open_port(struct hw_port *port);
+void hw_shm_open_link(struct hw_link *link);
+
+void hw_shm_drain_inbox(struct hw_port *port, const atomic_long *pending);
+
+/* The most packets that one poll takes from one source, so that the others get their turn. */
+enum { HW_POLL_BATCH = 64 };
+
+HW_INLINE bool hw_is_still_wanted(const atomic_long *pending) {
+    return !pending || atomic_load_explicit(pending, memory_order_relaxed) != 0;
+}
+
+HW_INLINE bool hw_shm_drain_ring(struct hw_port_ring *ring, const atomic_long *pending) {
+    const struct hw_frame *frame = hw_ring_peek(&ring->reader);
+    if (!frame)
+        return false;
+    int batch = HW_POLL_BATCH;
+    do {
+        size_t size = frame->size;
+        hw_packet_handlers[frame->kind](ring->link, frame->packet, size);
+        if (hw_ring_consume(&ring->reader, size))
+            hw_bell_ring(ring->link->bell);
+    } while (--batch && hw_is_still_wanted(pending) && (frame = hw_ring_peek(&ring->reader)));
+    return true;
+}
+
+HW_INLINE bool hw_shm_poll(struct hw_port *port, const atomic_long *pending) {
+    bool found = false;
+    if (HW_UNLIKELY(hw_inbox_peek(port->inbox))) {
+        hw_shm_drain_inbox(port, pending);
+        found = true;
+    }
+    for (size_t i = 0; i < port->ring_count; i++)
+        found |= hw_shm_drain_ring(&port->rings[i], pending);
+    return found;
+}

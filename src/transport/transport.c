@@ -1,0 +1,42 @@
+#include "transport/transport.h"
+
+#include "base/fatal.h"
+#include "base/random.h"
+#include "boot/boot.h"
+#include "transport/shm/shm.h"
+
+#define JOB_KEY "job"
+
+hw_packet_handler *hw_packet_handlers[HW_PACKET_KINDS];
+
+void hw_transport_start(void) {
+    if (hw_job.rank == 0) {
+        hw_job_id = hw_random();
+        if (hw_job.size > 1)
+            hw_boot_put(JOB_KEY, &hw_job_id, sizeof hw_job_id);
+    }
+    hw_shm_offer();
+    if (hw_job.size > 1)
+        hw_boot_fence();
+    if (hw_job.rank != 0)
+        hw_boot_get(0, JOB_KEY, &hw_job_id, sizeof hw_job_id);
+    hw_shm_join();
+}
+
+void hw_port_open(struct hw_port *port) {
+    hw_shm_open_port(port);
+}
+
+void hw_link_open(struct hw_link *link, struct hw_port *port, int peer, int remote_lane) {
+    *link = (struct hw_link){.port = port,
+                             .peer = peer,
+                             .remote_lane = remote_lane,
+                             .local_rank = hw_peer_local_rank(peer)};
+    if (link->local_rank < 0)
+        hw_fatal("cannot reach rank %d, which is on another node", peer);
+    hw_shm_open_link(link);
+}
+
+bool hw_port_poll(struct hw_port *port, const atomic_long *pending) {
+    return hw_shm_poll(port, pending);
+}
