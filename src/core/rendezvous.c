@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "boot/boot.h"
 #include "core/protocol.h"
+#include "core/wait.h"
 #include "transport/shm/kernel_copy.h"
 
 enum {
@@ -135,6 +136,7 @@ static void take_own(struct hw_receive *receive, struct hw_send *send, size_t si
     hw_buffer_copy(&receive->buffer, &send->buffer, size);
     hw_send_finish(send);
     hw_completion_finish(&receive->done);
+    hw_wake_threads();
 }
 
 void hw_rendezvous_accept(struct hw_receive *receive, struct hw_route *route,

@@ -1,0 +1,1 @@
+hawser_job_tests(core hawser)
