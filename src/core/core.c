@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "core/protocol.h"
+#include "core/region/helper.h"
 #include "core/wait.h"
 
 #include <pthread.h>
@@ -47,8 +48,10 @@ void hw_core_stop(void) {
         if (hw_lane_if_open(index))
             flush(hw_lane(index));
     pthread_mutex_lock(&life);
-    if (--users == 0)
+    if (--users == 0) {
+        hw_helper_stop();
         hw_boot_finish();
+    }
     pthread_mutex_unlock(&life);
 }
 

@@ -108,6 +108,9 @@ HW_INLINE void hw_access_flush(struct hw_lane *lane, const struct hw_completion 
     atomic_thread_fence(memory_order_seq_cst);
 }
 
+/* The same for what goes to one peer. */
+void hw_access_flush_peer(struct hw_lane *lane, const struct hw_completion *completion, int peer);
+
 /* A put, and then an atomic in any region of the same peer. `remote` must be set. */
 HW_INLINE void hw_put_signal(struct hw_target *target, size_t offset, const void *from, size_t size,
                              struct hw_target *signal_target, size_t signal_offset,

@@ -19,6 +19,7 @@ enum {
 struct hw_heap {
     char *base; /* shared pages, or NULL if the offsets stand for no memory */
     size_t size, used;
+    size_t dumped; /* core dumps take this much, which covers all that was ever allocated */
     struct hw_heap_gap *gaps;
     struct hw_map sizes; /* of allocations, by offset */
 };

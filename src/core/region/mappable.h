@@ -22,6 +22,9 @@ bool hw_mappable_free(void *memory);
 /* Zeroes a range of a block. A large one gives up its pages instead of touching them. */
 void hw_mappable_zero(void *memory, size_t size);
 
+/* Gives the whole pages of a range back to the system. They then read as zeros. */
+void hw_mappable_discard(void *memory, size_t size);
+
 /* Makes known a block that its creator manages itself, and keeps for good. */
 void hw_mappable_register(const struct hw_block *block);
 

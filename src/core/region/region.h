@@ -39,6 +39,9 @@ void hw_region_open(struct hw_region *region, void *base, size_t size, int membe
 /* Local. Every access to it, and through its targets, must have completed. */
 void hw_region_close(struct hw_region *region);
 
+/* Whether others may be writing to private memory of this process through some region. */
+bool hw_regions_expose_private_memory(void);
+
 /* Cheap, and takes nothing that would need releasing. */
 void hw_target_connect(struct hw_target *target, int peer, const struct hw_card *card);
 

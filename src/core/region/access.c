@@ -1,0 +1,75 @@
+/* Chooses the path for whatever the inline code in access.h could not finish. */
+#include "base/fatal.h"
+#include "core/region/packets.h"
+#include "transport/shm/kernel_copy.h"
+
+static void check_range(const struct hw_target *target, const struct hw_buffer *there) {
+    struct hw_span span = hw_buffer_span(there);
+    size_t first = (uintptr_t)there->base + (size_t)span.low;
+    size_t size = (size_t)span.high - (size_t)span.low;
+    if (!hw_target_holds(target, first, size))
+        hw_fatal("%zu bytes at offset %zu lie outside the %zu that rank %d exposes", size, first,
+                 (size_t)target->card.size, target->peer);
+}
+
+static void copy_mapped(const struct hw_target *target, const struct hw_operation *operation) {
+    struct hw_buffer there = operation->there;
+    there.base = (char *)((uintptr_t)target->base + (uintptr_t)there.base);
+    const struct hw_buffer *to = operation->kind == HW_PACKET_PUT ? &there : &operation->here;
+    const struct hw_buffer *from = operation->kind == HW_PACKET_PUT ? &operation->here : &there;
+    if (to->layout || from->layout)
+        hw_buffer_copy(to, from, there.size);
+    else
+        hw_access_copy(to->base, from->base, there.size);
+}
+
+/* One system call beats waking the helper, but not a call for each block of a layout. */
+static bool copy_by_kernel(const struct hw_target *target, const struct hw_operation *operation,
+                           struct hw_lane *lane) {
+    const struct hw_buffer *here = &operation->here;
+    int rank = target->local_rank;
+    if (rank < 0 || here->layout || operation->there.layout || !hw_kernel_copy_allowed(rank) ||
+        !hw_origin_is_idle(lane, target->peer))
+        return false;
+    uint64_t address = target->card.address + (uintptr_t)operation->there.base;
+    return operation->kind == HW_PACKET_PUT ? hw_kernel_write(rank, address, here->base, here->size)
+                                            : hw_kernel_read(rank, here->base, address, here->size);
+}
+
+static void transfer(unsigned kind, struct hw_target *target, size_t offset,
+                     const struct hw_layout *layout, const struct hw_buffer *here,
+                     struct hw_access access) {
+    if (here->size == 0)
+        return;
+    struct hw_operation operation = {
+        .kind = kind, .here = *here, .there = {(char *)offset, here->size, layout}};
+    check_range(target, &operation.there);
+    if (hw_target_map(target))
+        copy_mapped(target, &operation);
+    else if (!copy_by_kernel(target, &operation, access.lane))
+        hw_origin_start(target, &operation, access);
+}
+
+void hw_put_buffer(struct hw_target *target, size_t offset, const struct hw_layout *layout,
+                   const struct hw_buffer *from, struct hw_access access) {
+    transfer(HW_PACKET_PUT, target, offset, layout, from, access);
+}
+
+void hw_get_buffer(struct hw_target *target, size_t offset, const struct hw_layout *layout,
+                   const struct hw_buffer *to, struct hw_access access) {
+    transfer(HW_PACKET_GET, target, offset, layout, to, access);
+}
+
+void hw_atomic_anywhere(struct hw_target *target, size_t offset, struct hw_atomic atomic,
+                        void *fetched, struct hw_access access) {
+    size_t size = hw_type_size(atomic.type);
+    struct hw_operation operation = {.kind = HW_PACKET_ATOMIC,
+                                     .here = hw_bytes(fetched, fetched ? size : 0),
+                                     .there = hw_bytes((char *)offset, size),
+                                     .atomic = atomic};
+    check_range(target, &operation.there);
+    if (hw_target_map(target))
+        hw_atomic(target, offset, atomic, fetched, access);
+    else
+        hw_origin_start(target, &operation, access);
+}

@@ -1,0 +1,162 @@
+#include "core/region/mappable.h"
+
+#include "base/fatal.h"
+#include "base/host.h"
+#include "base/settings.h"
+#include "core/region/heap.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    FIRST_POOL_SIZE = 64 * HW_MIB,
+    /* From here on, dropping pages is quicker than writing zeros to them. */
+    DISCARD_TO_ZERO_SIZE = 256 * HW_KIB,
+};
+
+struct hw_block hw_mappable_blocks[HW_MAPPABLE_BLOCKS];
+atomic_int hw_mappable_block_count;
+
+/* Over everything in this file. It is held across system calls, so it is no spinning lock. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct hw_heap pools[HW_MAPPABLE_BLOCKS];
+static size_t pool_count, allocated;
+static struct hw_map peers_blocks; /* arena offset to address */
+
+static void publish(const struct hw_block *block) {
+    if (!hw_settings.mapped_regions)
+        return;
+    int count = atomic_load_explicit(&hw_mappable_block_count, memory_order_relaxed);
+    HW_ASSERT(count < HW_MAPPABLE_BLOCKS);
+    hw_mappable_blocks[count] = *block;
+    atomic_store_explicit(&hw_mappable_block_count, count + 1, memory_order_release);
+}
+
+void hw_mappable_register(const struct hw_block *block) {
+    pthread_mutex_lock(&mutex);
+    publish(block);
+    pthread_mutex_unlock(&mutex);
+}
+
+static bool fits_in_memory(size_t size, int ranks, struct hw_refusal *refusal) {
+    static size_t limit;
+    static const char *source;
+    if (!limit)
+        limit = hw_host_memory_limit(&source);
+    if (allocated <= limit && size <= (limit - allocated) / (size_t)ranks)
+        return true;
+    snprintf(
+        refusal->text, sizeof refusal->text,
+        "%zu bytes for each of %d rank%s on this host, with %zu in use, exceed %s of %zu bytes",
+        size, ranks, ranks == 1 ? "" : "s", allocated, source, limit);
+    return false;
+}
+
+/* Each is as large as all before it, unless a resource limit allows only what is needed. */
+static struct hw_heap *add_pool(size_t needed, struct hw_refusal *refusal) {
+    size_t wanted = FIRST_POOL_SIZE;
+    for (size_t i = 0; i < pool_count; i++)
+        wanted += pools[i].size;
+    if (pool_count == HW_MAPPABLE_BLOCKS / 2) {
+        snprintf(refusal->text, sizeof refusal->text,
+                 "shared memory is in too many pieces; raise ulimit -v and ulimit -f");
+        return NULL;
+    }
+    struct hw_block block;
+    needed = hw_round_up(needed, hw_page_size());
+    for (wanted = hw_max(wanted, needed); !hw_block_create(&block, wanted);
+         wanted = hw_max(hw_round_up(wanted / 2, hw_page_size()), needed)) {
+        if (wanted == needed) {
+            snprintf(
+                refusal->text, sizeof refusal->text,
+                "%zu bytes of shared memory cannot be mapped (%m); see ulimit -v and ulimit -f",
+                needed);
+            return NULL;
+        }
+    }
+    publish(&block);
+    hw_heap_init(&pools[pool_count], block.base, block.size);
+    return &pools[pool_count++];
+}
+
+static void *allocate_in(struct hw_heap *pool, size_t size, size_t alignment) {
+    if (alignment && (uintptr_t)pool->base % alignment)
+        return NULL;
+    size_t offset = hw_heap_allocate(pool, size, alignment);
+    if (offset == HW_HEAP_NONE)
+        return NULL;
+    allocated += hw_heap_size_at(pool, offset);
+    return pool->base + offset;
+}
+
+static void *allocate(size_t size, size_t alignment, struct hw_refusal *refusal) {
+    for (size_t i = 0; i < pool_count; i++) {
+        void *memory = allocate_in(&pools[i], size, alignment);
+        if (memory)
+            return memory;
+    }
+    struct hw_heap *pool = add_pool(hw_max(size, 1) + alignment, refusal);
+    if (!pool)
+        return NULL;
+    /* A mapping is aligned only to a page, so the pool may have to start further in. */
+    size_t skipped = alignment ? -(uintptr_t)pool->base % alignment : 0;
+    if (skipped) {
+        struct hw_heap whole = *pool;
+        hw_heap_init(pool, whole.base + skipped, whole.size - skipped);
+        hw_heap_destroy(&whole);
+    }
+    return allocate_in(pool, size, alignment);
+}
+
+void *hw_mappable_allocate(size_t size, size_t alignment, int ranks, struct hw_refusal *refusal) {
+    pthread_mutex_lock(&mutex);
+    void *memory = fits_in_memory(size, ranks, refusal) ? allocate(size, alignment, refusal) : NULL;
+    pthread_mutex_unlock(&mutex);
+    return memory;
+}
+
+bool hw_mappable_free(void *memory) {
+    size_t size = 0;
+    pthread_mutex_lock(&mutex);
+    for (size_t i = 0; i < pool_count && !size; i++) {
+        size_t offset = (uintptr_t)memory - (uintptr_t)pools[i].base;
+        size = hw_heap_size_at(&pools[i], offset);
+        if (size)
+            hw_heap_free(&pools[i], offset);
+    }
+    allocated -= size;
+    pthread_mutex_unlock(&mutex);
+    return size > 0;
+}
+
+void hw_mappable_discard(void *memory, size_t size) {
+    uintptr_t first = hw_round_up((uintptr_t)memory, hw_page_size());
+    uintptr_t end = ((uintptr_t)memory + size) & -hw_page_size();
+    if (first < end && madvise((void *)first, end - first, MADV_REMOVE))
+        hw_fatal("cannot give %zu bytes of shared memory back to the system: %m", end - first);
+}
+
+void hw_mappable_zero(void *memory, size_t size) {
+    if (size < hw_max(DISCARD_TO_ZERO_SIZE, 2 * hw_page_size())) {
+        memset(memory, 0, size);
+        return;
+    }
+    size_t tail = ((uintptr_t)memory + size) % hw_page_size();
+    memset(memory, 0, -(uintptr_t)memory % hw_page_size());
+    memset((char *)memory + size - tail, 0, tail);
+    hw_mappable_discard(memory, size);
+}
+
+char *hw_mappable_reach(const struct hw_place *place) {
+    pthread_mutex_lock(&mutex);
+    struct hw_block block = {.base = hw_map_find(&peers_blocks, place->block_offset)};
+    bool is_mapped = block.base;
+    if (!is_mapped && hw_block_open(&block, place->block_offset, place->block_size)) {
+        hw_map_set(&peers_blocks, place->block_offset, block.base);
+        is_mapped = true;
+    }
+    pthread_mutex_unlock(&mutex);
+    return is_mapped ? block.base + place->within : NULL;
+}

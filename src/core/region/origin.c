@@ -1,0 +1,292 @@
+/* The general path, at the rank that asks.
+ *
+ * A channel holds a lane's operations to one peer, oldest first, until they are answered. They are
+ * cut into requests straight from the caller's memory as the link finds room, so the memory used
+ * here and at the target depends on neither their number nor their size. */
+#include "base/memory.h"
+#include "core/region/packets.h"
+
+enum {
+    MAX_OPERATIONS = 2048, /* under way on a lane */
+    /* What a target may have to queue for one channel, with a line counted for each reply. */
+    MAX_REPLY_BYTES = 16 * HW_PAYLOAD_MAX,
+    MAX_RUNS = 128,
+    LISTED_BLOCKS = 64, /* taken from a layout at a time */
+};
+
+struct pending {
+    struct pending *next;
+    struct hw_operation operation;
+    struct hw_completion *local, *remote;
+    uint64_t key;
+    uint64_t last_number; /* of its requests, once all are sent */
+    size_t sent, received;
+};
+
+struct channel {
+    struct hw_route *route;
+    struct pending *oldest, *unsent, *newest;
+    uint64_t requests; /* sent so far */
+    size_t reply_bytes;
+    struct hw_outgoing outgoing;
+    bool is_submitted;
+};
+
+/* Each is guarded by its lane. */
+static struct origin {
+    HW_OWN_LINE struct hw_map channels; /* by peer */
+    struct pending *spare;
+    atomic_long operations;
+    struct hw_completion overtakable; /* those to this node, where there are quicker paths */
+} origins[HW_PROGRAM_LANES];
+
+static struct origin *origin_of(const struct hw_lane *lane) {
+    return &origins[lane->port.lane];
+}
+
+static bool fetches(const struct hw_operation *operation) {
+    return operation->kind != HW_PACKET_PUT && operation->here.size > 0;
+}
+
+static void count_out(struct hw_completion **completion) {
+    if (*completion)
+        hw_completion_add(*completion, -1);
+    *completion = NULL;
+}
+
+/* Appends a block to the last run if it continues that run's pattern, or else starts a new one. */
+static bool add_block(struct hw_run *runs, size_t *count, struct iovec block) {
+    uint64_t offset = (uintptr_t)block.iov_base;
+    struct hw_run *last = *count ? &runs[*count - 1] : NULL;
+    if (last && last->size == block.iov_len &&
+        (last->count == 1 || offset == last->offset + last->count * (uint64_t)last->stride)) {
+        if (last->count++ == 1)
+            last->stride = (int64_t)(offset - last->offset);
+        return true;
+    }
+    if (*count == MAX_RUNS)
+        return false;
+    runs[(*count)++] = (struct hw_run){.offset = offset, .size = block.iov_len, .count = 1};
+    return true;
+}
+
+/* Describes as much of the stream from `start` on as one request takes, and returns how much. */
+static size_t list_runs(const struct hw_buffer *there, size_t start, struct hw_run *runs,
+                        size_t *run_count) {
+    size_t limit = HW_PAYLOAD_MAX - (there->layout ? MAX_RUNS * sizeof *runs : 0);
+    size_t wanted = hw_min(there->size - start, limit);
+    size_t listed = 0;
+    *run_count = 0;
+    while (listed < wanted) {
+        struct iovec blocks[LISTED_BLOCKS];
+        size_t count = LISTED_BLOCKS;
+        hw_buffer_blocks(there, start + listed, wanted - listed, blocks, &count);
+        for (size_t i = 0; i < count; listed += blocks[i++].iov_len)
+            if (!add_block(runs, run_count, blocks[i]))
+                return listed;
+    }
+    return listed;
+}
+
+/* These two send the operation's next request and return how many bytes it covers, or else 0. */
+static size_t send_transfer(struct hw_link *link, const struct pending *pending,
+                            struct hw_request_header header) {
+    const struct hw_operation *operation = &pending->operation;
+    struct hw_run runs[MAX_RUNS];
+    size_t run_count;
+    size_t covered = list_runs(&operation->there, pending->sent, runs, &run_count);
+    size_t payload = fetches(operation) ? 0 : covered;
+    size_t size = sizeof(struct hw_transfer_request) + run_count * sizeof *runs + payload;
+    struct hw_transfer_request *request = hw_link_reserve(link, size);
+    if (!request)
+        return 0;
+    request->header = header;
+    request->run_count = run_count;
+    for (size_t i = 0; i < run_count; i++)
+        request->runs[i] = runs[i];
+    if (payload)
+        hw_pack(&request->runs[run_count], &operation->here, pending->sent, payload);
+    hw_link_commit(link, operation->kind, size);
+    return covered;
+}
+
+static size_t send_atomic(struct hw_link *link, const struct hw_operation *operation,
+                          struct hw_request_header header) {
+    struct hw_atomic_request *request = hw_link_reserve(link, sizeof *request);
+    if (!request)
+        return 0;
+    *request = (struct hw_atomic_request){.header = header,
+                                          .offset = (uintptr_t)operation->there.base,
+                                          .operand = operation->atomic.operand,
+                                          .compare = operation->atomic.compare,
+                                          .op = operation->atomic.op,
+                                          .type = operation->atomic.type,
+                                          .fetches = fetches(operation)};
+    hw_link_commit(link, HW_PACKET_ATOMIC, sizeof *request);
+    return operation->there.size;
+}
+
+/* Finishes when all is sent, or when replies must come first; the next one resumes it. */
+static enum hw_progress emit(struct hw_outgoing *outgoing, struct hw_route *route) {
+    struct channel *channel = HW_CONTAINER_OF(outgoing, struct channel, outgoing);
+    enum hw_progress progress = HW_IDLE;
+    while (channel->unsent && channel->reply_bytes < MAX_REPLY_BYTES) {
+        struct pending *pending = channel->unsent;
+        const struct hw_operation *operation = &pending->operation;
+        struct hw_request_header header = {pending->key, channel->requests + 1};
+        size_t covered = operation->kind == HW_PACKET_ATOMIC
+                             ? send_atomic(&route->link, operation, header)
+                             : send_transfer(&route->link, pending, header);
+        if (!covered)
+            return progress;
+        progress = HW_ADVANCED;
+        channel->requests++;
+        channel->reply_bytes += fetches(operation) ? covered + HW_CACHE_LINE : 0;
+        pending->sent += covered;
+        if (pending->sent == operation->there.size) {
+            pending->last_number = channel->requests;
+            channel->unsent = pending->next;
+            if (!fetches(operation))
+                count_out(&pending->local);
+        }
+    }
+    channel->is_submitted = false;
+    return HW_FINISHED;
+}
+
+static void resume(struct channel *channel) {
+    if (channel->unsent && !channel->is_submitted) {
+        channel->is_submitted = true;
+        hw_route_submit(channel->route, HW_QUEUE_BULK, &channel->outgoing);
+    }
+}
+
+static struct channel *channel_to(struct hw_lane *lane, int peer) {
+    struct hw_map *channels = &origin_of(lane)->channels;
+    struct channel *channel = hw_map_find(channels, (uint64_t)peer);
+    if (HW_UNLIKELY(!channel)) {
+        channel = hw_allocate_lines(sizeof *channel);
+        channel->route = hw_route_between(lane, peer, HW_SERVICE_LANE);
+        channel->outgoing.emit = emit;
+        hw_map_set(channels, (uint64_t)peer, channel);
+    }
+    return channel;
+}
+
+static void enqueue(struct origin *origin, struct channel *channel, const struct pending *model) {
+    struct pending *pending = origin->spare;
+    if (pending)
+        origin->spare = pending->next;
+    else
+        pending = hw_allocate(sizeof *pending);
+    *pending = *model;
+    hw_layout_hold(pending->operation.here.layout);
+    hw_layout_hold(pending->operation.there.layout);
+    hw_completion_add(pending->local, 1);
+    if (pending->remote)
+        hw_completion_add(pending->remote, 1);
+    hw_count_add(&origin->operations, 1);
+    if (channel->route->link.local_rank >= 0)
+        hw_completion_add(&origin->overtakable, 1);
+
+    *(channel->oldest ? &channel->newest->next : &channel->oldest) = pending;
+    channel->newest = pending;
+    if (!channel->unsent)
+        channel->unsent = pending;
+}
+
+static void retire_oldest(struct origin *origin, struct channel *channel) {
+    struct pending *pending = channel->oldest;
+    channel->oldest = pending->next;
+    hw_layout_release(pending->operation.here.layout);
+    hw_layout_release(pending->operation.there.layout);
+    count_out(&pending->local);
+    count_out(&pending->remote);
+    hw_count_add(&origin->operations, -1);
+    if (channel->route->link.local_rank >= 0)
+        hw_completion_add(&origin->overtakable, -1);
+    pending->next = origin->spare;
+    origin->spare = pending;
+}
+
+void hw_origin_start(const struct hw_target *target, const struct hw_operation *operation,
+                     struct hw_access access) {
+    struct hw_lane *lane = access.lane;
+    struct origin *origin = origin_of(lane);
+    /* Relaxed: threads that pass together exceed the bound by one each. */
+    for (struct hw_waiter waiter = hw_waiter(lane);
+         atomic_load_explicit(&origin->operations, memory_order_relaxed) >= MAX_OPERATIONS;)
+        hw_wait_step(&waiter);
+
+    struct hw_completion own = {0};
+    hw_lane_enter(lane);
+    struct channel *channel = channel_to(lane, target->peer);
+    enqueue(origin, channel,
+            &(struct pending){.operation = *operation,
+                              .local = access.local ? access.local : &own,
+                              .remote = fetches(operation) ? NULL : access.remote,
+                              .key = target->card.key});
+    resume(channel);
+    hw_lane_leave(lane);
+    hw_wait(lane, &own);
+}
+
+static void take_data(struct channel *channel, const char *data, size_t size) {
+    struct pending *pending = channel->oldest;
+    if (!pending || !fetches(&pending->operation) || size > pending->sent - pending->received)
+        hw_region_bad_packet(&channel->route->link, "it brings data that nobody asked for");
+    hw_unpack(&pending->operation.here, pending->received, data, size);
+    pending->received += size;
+    channel->reply_bytes -= hw_min(channel->reply_bytes, size + HW_CACHE_LINE);
+}
+
+static void retire_answered(struct origin *origin, struct channel *channel, uint64_t number) {
+    for (const struct pending *oldest; (oldest = channel->oldest) != channel->unsent;) {
+        const struct hw_operation *operation = &oldest->operation;
+        if (fetches(operation) ? oldest->received < oldest->sent : oldest->last_number > number)
+            return;
+        retire_oldest(origin, channel);
+    }
+}
+
+void hw_origin_take_reply(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_reply *reply = packet;
+    if (from->port->lane == HW_SERVICE_LANE || size < sizeof *reply)
+        hw_region_bad_packet(from, "it is no reply");
+    struct origin *origin = &origins[from->port->lane];
+    struct channel *channel = hw_map_find(&origin->channels, (uint64_t)from->peer);
+    if (!channel || reply->number > channel->requests)
+        hw_region_bad_packet(from, "it answers no request");
+
+    retire_answered(origin, channel, reply->number);
+    if (size > sizeof *reply) {
+        take_data(channel, reply->data, size - sizeof *reply);
+        retire_answered(origin, channel, reply->number);
+        resume(channel);
+    }
+    if (hw_threaded)
+        hw_wake_threads();
+}
+
+static bool has_operations(struct hw_lane *lane, int peer) {
+    hw_lane_enter(lane);
+    const struct channel *channel = hw_map_find(&origin_of(lane)->channels, (uint64_t)peer);
+    bool has_some = channel && channel->oldest;
+    hw_lane_leave(lane);
+    return has_some;
+}
+
+bool hw_origin_is_idle(struct hw_lane *lane, int peer) {
+    return hw_completion_is_done(&origin_of(lane)->overtakable) || !has_operations(lane, peer);
+}
+
+void hw_access_order(struct hw_lane *lane) {
+    hw_wait(lane, &origin_of(lane)->overtakable);
+}
+
+void hw_access_flush_peer(struct hw_lane *lane, const struct hw_completion *completion, int peer) {
+    for (struct hw_waiter waiter = hw_waiter(lane);
+         !hw_completion_is_done(completion) && has_operations(lane, peer);)
+        hw_wait_step(&waiter);
+    atomic_thread_fence(memory_order_seq_cst);
+}

@@ -1,0 +1,68 @@
+/* The general path's packets, and what its two ends offer the rest of this folder.
+ *
+ * A program lane sends requests to a peer's service lane, numbered from 1. They are served in
+ * order, so one reply, with data or without, answers every request up to its number. */
+#pragma once
+
+#include "core/region/access.h"
+#include "core/route.h"
+
+enum {
+    HW_PACKET_PUT = HW_PACKET_REGIONS,
+    HW_PACKET_GET,
+    HW_PACKET_ATOMIC,
+    HW_PACKET_REPLY,
+};
+
+struct hw_request_header {
+    uint64_t key, number;
+};
+
+/* `count` blocks of the region, each of `size` bytes. */
+struct hw_run {
+    uint64_t offset;
+    int64_t stride;
+    uint32_t size, count;
+};
+
+/* A put or a get of at most HW_PAYLOAD_MAX bytes. A put's data follows its runs. */
+struct hw_transfer_request {
+    struct hw_request_header header;
+    uint64_t run_count;
+    struct hw_run runs[];
+};
+
+struct hw_atomic_request {
+    struct hw_request_header header;
+    uint64_t offset, operand, compare;
+    uint8_t op, type, fetches;
+    uint8_t unused[5];
+};
+
+struct hw_reply {
+    uint64_t number;
+    char data[];
+};
+
+/* origin.c */
+struct hw_operation {
+    unsigned kind; /* of its requests */
+    /* Here: what is sent or fetched. There: the same bytes in the region, with an offset as base.
+     */
+    struct hw_buffer here, there;
+    struct hw_atomic atomic;
+};
+
+void hw_origin_start(const struct hw_target *target, const struct hw_operation *operation,
+                     struct hw_access access);
+/* Whether the lane has no operation under way to the peer, which a direct copy could overtake. */
+bool hw_origin_is_idle(struct hw_lane *lane, int peer);
+hw_packet_handler hw_origin_take_reply;
+
+/* service.c */
+/* Lets packets reach the region, and gives it its key. */
+void hw_service_add(struct hw_region *region);
+void hw_service_remove(struct hw_region *region);
+hw_packet_handler hw_service_put, hw_service_get, hw_service_atomic;
+
+_Noreturn HW_COLD void hw_region_bad_packet(const struct hw_link *from, const char *fault);

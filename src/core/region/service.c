@@ -1,0 +1,182 @@
+/* The general path, at the target. The helper thread runs these handlers, and trusts nothing in a
+ * packet: each block is checked against the region before it is touched. */
+#include "base/fatal.h"
+#include "base/table.h"
+#include "core/region/packets.h"
+
+/* Held while a request is served, so that a region cannot close under it. */
+static struct hw_lock regions_lock;
+static struct hw_table regions;
+
+/* Puts are answered once per poll and origin. Only the helper thread touches this. */
+static enum hw_progress answer_owed(struct hw_task *task);
+static struct {
+    struct hw_route *route;
+    uint64_t number;
+    struct hw_task task;
+} owed = {.task = {.advance = answer_owed, .holds_lane = true}};
+
+void hw_service_add(struct hw_region *region) {
+    static uint64_t serial;
+    hw_lock_take(&regions_lock);
+    region->card.key = hw_mix(hw_job_id, serial++) << 32 | hw_table_add(&regions, region);
+    hw_lock_release(&regions_lock);
+}
+
+void hw_service_remove(struct hw_region *region) {
+    hw_lock_take(&regions_lock);
+    hw_table_remove(&regions, (uint32_t)region->card.key);
+    hw_lock_release(&regions_lock);
+}
+
+static void reply(struct hw_route *route, uint64_t number, const void *data, size_t size) {
+    hw_route_post(route, HW_PACKET_REPLY, &(struct hw_reply){number}, sizeof(struct hw_reply), data,
+                  size);
+}
+
+static enum hw_progress answer_owed(struct hw_task *task) {
+    (void)task;
+    if (owed.route)
+        reply(owed.route, owed.number, NULL, 0);
+    owed.route = NULL;
+    /* The program may be waiting for what was written. */
+    hw_wake_threads();
+    return HW_FINISHED;
+}
+
+/* Returns the request's region, which stays open until end_request. */
+static struct hw_region *begin_request(struct hw_link *from, const void *packet, bool is_whole) {
+    const struct hw_request_header *header = packet;
+    if (from->port->lane != HW_SERVICE_LANE || !is_whole)
+        hw_region_bad_packet(from, "it is no request");
+    if (owed.route && owed.route != hw_route_of(from))
+        answer_owed(NULL);
+    hw_lock_take(&regions_lock);
+    struct hw_region *region = hw_table_find(&regions, (uint32_t)header->key);
+    if (!region || region->card.key != header->key)
+        hw_region_bad_packet(from, "its window, heap or segment does not exist");
+    return region;
+}
+
+static void end_request(struct hw_link *from, const struct hw_request_header *header,
+                        bool was_answered) {
+    hw_lock_release(&regions_lock);
+    owed.route = was_answered ? NULL : hw_route_of(from);
+    owed.number = header->number;
+    hw_task_schedule(hw_route_lane(hw_route_of(from)), &owed.task);
+}
+
+static bool holds_block(const struct hw_region *region, uint64_t offset, size_t size) {
+    return offset <= region->card.size && size <= region->card.size - offset;
+}
+
+static bool holds_run(struct hw_region *region, struct hw_run run) {
+    int64_t reach;
+    uint64_t last;
+    if (!run.size || !run.count || __builtin_mul_overflow(run.count - 1, run.stride, &reach) ||
+        __builtin_add_overflow(run.offset, reach, &last) ||
+        !holds_block(region, run.offset, run.size) || !holds_block(region, last, run.size))
+        return false;
+    for (size_t i = 0; region->admits && i < run.count; i++)
+        if (!region->admits(region, run.offset + i * (uint64_t)run.stride, run.size))
+            return false;
+    return true;
+}
+
+static char *checked_address(struct hw_link *from, struct hw_region *region, struct hw_run run) {
+    if (!holds_run(region, run))
+        hw_region_bad_packet(from, "it reaches outside its window, heap or segment");
+    return (char *)((uintptr_t)region->base + run.offset);
+}
+
+static bool has_its_runs(const struct hw_transfer_request *request, size_t size) {
+    return size >= sizeof *request &&
+           request->run_count <= (size - sizeof *request) / sizeof *request->runs;
+}
+
+/* The bytes that the runs cover. */
+static size_t checked_total(struct hw_link *from, const struct hw_transfer_request *request) {
+    size_t total = 0;
+    for (size_t i = 0; i < request->run_count; i++) {
+        size_t size = (size_t)request->runs[i].size * request->runs[i].count;
+        if (size > HW_PAYLOAD_MAX - total)
+            hw_region_bad_packet(from, "it covers more than a packet holds");
+        total += size;
+    }
+    return total;
+}
+
+static void copy_run(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
+                     struct hw_run run) {
+    if (run.count == 1)
+        hw_access_copy(to, from, run.size);
+    else
+        hw_copy_strided(to, to_stride, from, from_stride, run.size, run.count);
+}
+
+void hw_service_put(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_transfer_request *request = packet;
+    struct hw_region *region = begin_request(from, packet, has_its_runs(request, size));
+    const char *data = (const char *)&request->runs[request->run_count];
+    if (checked_total(from, request) != (size_t)((const char *)packet + size - data))
+        hw_region_bad_packet(from, "its data and its blocks differ in size");
+    /* A rank that sees this put must also see those before it. */
+    atomic_thread_fence(memory_order_release);
+    for (size_t i = 0; i < request->run_count; i++) {
+        struct hw_run run = request->runs[i];
+        copy_run(checked_address(from, region, run), run.stride, data, run.size, run);
+        data += (size_t)run.size * run.count;
+    }
+    end_request(from, &request->header, false);
+}
+
+static void gather(struct hw_link *from, struct hw_region *region,
+                   const struct hw_transfer_request *request, char *data) {
+    for (size_t i = 0; i < request->run_count; i++) {
+        struct hw_run run = request->runs[i];
+        copy_run(data, run.size, checked_address(from, region, run), run.stride, run);
+        data += (size_t)run.size * run.count;
+    }
+}
+
+void hw_service_get(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_transfer_request *request = packet;
+    struct hw_region *region = begin_request(from, packet, has_its_runs(request, size));
+    struct hw_route *route = hw_route_of(from);
+    size_t total = checked_total(from, request);
+    struct hw_reply *answer = hw_route_reserve(route, HW_QUEUE_CONTROL, sizeof *answer + total);
+    if (answer) {
+        answer->number = request->header.number;
+        gather(from, region, request, answer->data);
+        hw_link_commit(from, HW_PACKET_REPLY, sizeof *answer + total);
+    } else {
+        char data[HW_PAYLOAD_MAX];
+        gather(from, region, request, data);
+        reply(route, request->header.number, data, total);
+    }
+    end_request(from, &request->header, true);
+}
+
+static bool is_valid_atomic(unsigned op, unsigned type) {
+    return op <= HW_ATOMIC_MULTIPLY && (type == HW_INT32 || type == HW_UINT32 || type == HW_FLOAT ||
+                                        type == HW_INT64 || type == HW_UINT64 || type == HW_DOUBLE);
+}
+
+void hw_service_atomic(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_atomic_request *request = packet;
+    struct hw_region *region = begin_request(
+        from, packet, size == sizeof *request && is_valid_atomic(request->op, request->type));
+    size_t word_size = hw_type_size(request->type);
+    char *word = checked_address(
+        from, region, (struct hw_run){.offset = request->offset, .size = word_size, .count = 1});
+    if ((uintptr_t)word % word_size)
+        hw_region_bad_packet(from, "its atomic is not aligned");
+    uint64_t old =
+        hw_atomic_apply(word, request->op, request->type, request->operand, request->compare);
+    if (request->fetches) {
+        uint64_t fetched;
+        hw_bits_store(&fetched, word_size, old);
+        reply(hw_route_of(from), request->header.number, &fetched, word_size);
+    }
+    end_request(from, &request->header, request->fetches);
+}
