@@ -1,0 +1,6 @@
+foreach(stem values threads)
+  hawser_test_program(gasnet_tools_${stem} ${stem}.c gasnet PkgConfig::cmocka)
+  hawser_test(gasnet_tools.${stem} COMMAND gasnet_tools_${stem})
+endforeach()
+hawser_test_program(gasnet_tools_scenes scenes.c gasnet)
+hawser_script_tests(gasnet_tools)
