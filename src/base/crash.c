@@ -78,7 +78,6 @@ static void watch(void) {
 
 void hw_crash_watch(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    hw_settings_load();
     if (hw_settings.crash_report)
         pthread_once(&once, watch);
 }

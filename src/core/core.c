@@ -1,5 +1,6 @@
 #include "core/core.h"
 
+#include "base/crash.h"
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "core/protocol.h"
@@ -27,6 +28,7 @@ void hw_core_start(bool threaded) {
     if (users == 0) {
         hw_settings_load();
         hw_boot_start();
+        hw_crash_watch();
         pthread_once(&once, start_transports);
     }
     users++;

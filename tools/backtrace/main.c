@@ -1,0 +1,64 @@
+/* Names code addresses of another process, for base/backtrace.c:  backtrace FD PID ADDRESS... */
+#include <dlfcn.h>
+#include <elfutils/libdwfl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { PATIENCE_SECONDS = 20, FIRST_ADDRESS = 3 };
+
+static void print_function(const char *name, FILE *out) {
+    void *cxx = strncmp(name, "_Z", 2) == 0 ? dlopen("libstdc++.so.6", RTLD_LAZY) : NULL;
+    char *(*demangle)(const char *, char *, size_t *, int *) =
+        cxx ? dlsym(cxx, "__cxa_demangle") : NULL;
+    char *plain = demangle ? demangle(name, NULL, NULL, NULL) : NULL;
+    if (plain)
+        fputs(plain, out);
+    else /* without the version of a symbol */
+        fprintf(out, "%.*s", (int)strcspn(name, "@"), name);
+    free(plain);
+}
+
+static void print_frame(Dwfl *process, Dwarf_Addr address, FILE *out) {
+    Dwfl_Module *module = dwfl_addrmodule(process, address);
+    if (!module) {
+        fprintf(out, "0x%lx\n", address);
+        return;
+    }
+    const char *function = dwfl_module_addrname(module, address);
+    print_function(function ? function : "?", out);
+
+    int number = 0;
+    Dwfl_Line *line = dwfl_module_getsrc(module, address);
+    const char *file = line ? dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL) : NULL;
+    if (file) {
+        fprintf(out, " at %s:%d\n", file, number);
+        return;
+    }
+    Dwarf_Addr start;
+    file = dwfl_module_info(module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
+    fprintf(out, " in %s+%#lx\n", file, address - start);
+}
+
+int main(int argc, char **argv) {
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
+                                             .find_debuginfo = dwfl_standard_find_debuginfo};
+    static char buffer[1 << 16];
+    if (argc < FIRST_ADDRESS)
+        return EXIT_FAILURE;
+    alarm(PATIENCE_SECONDS);
+    FILE *out = fdopen(atoi(argv[1]), "w");
+    Dwfl *process = dwfl_begin(&callbacks);
+    if (!out || !process || dwfl_linux_proc_report(process, atoi(argv[2])) ||
+        dwfl_report_end(process, NULL, NULL))
+        _exit(EXIT_FAILURE);
+
+    /* One write, so that the stacks of two ranks do not mingle. */
+    setbuffer(out, buffer, sizeof buffer);
+    for (int i = FIRST_ADDRESS; i < argc; i++) {
+        fprintf(out, "    #%-2d ", i - FIRST_ADDRESS);
+        print_frame(process, strtoul(argv[i], NULL, 16), out);
+    }
+    _exit(fflush(out) ? EXIT_FAILURE : EXIT_SUCCESS);
+}
