@@ -163,3 +163,11 @@ void hw_block_close(struct hw_block *block) {
     munmap(block->base, block->size);
     *block = (struct hw_block){0};
 }
+
+size_t hw_arena_find_used(uint64_t *offset, uint64_t end) {
+    off_t used = lseek(arena.descriptor, (off_t)*offset, SEEK_DATA);
+    if (used < 0)
+        return errno == ENXIO ? 0 : end - *offset;
+    *offset = hw_min((uint64_t)used, end);
+    return hw_min((uint64_t)lseek(arena.descriptor, used, SEEK_HOLE), end) - *offset;
+}

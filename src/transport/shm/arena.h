@@ -42,4 +42,8 @@ void hw_block_destroy(struct hw_block *block);
 HW_MUST_USE bool hw_block_open(struct hw_block *block, uint64_t offset, size_t size);
 void hw_block_close(struct hw_block *block);
 
+/* Moves `offset` on to the next pages before `end` that have been touched, and returns their size,
+ * or 0. Reading any other page would allocate it. */
+size_t hw_arena_find_used(uint64_t *offset, uint64_t end);
+
 size_t hw_page_size(void);
