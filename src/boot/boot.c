@@ -20,6 +20,7 @@ struct hw_job hw_job;
 static const struct hw_launcher *launcher;
 static pid_t member; /* the process that found the launcher; its forked children are no ranks */
 static struct hw_placement placement;
+static int first_generation = -1;
 static enum { OUTSIDE, STARTED, LEAVING_AT_EXIT } state;
 static pthread_mutex_t exchange_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -82,6 +83,8 @@ void hw_boot_start(void) {
         join();
     else
         placement.generation++;
+    if (first_generation < 0)
+        first_generation = placement.generation;
     state = STARTED;
 }
 
@@ -112,16 +115,16 @@ struct key {
     char text[LONGEST_KEY + 16];
 };
 
-static struct key key_of_this_start(const char *word) {
+static struct key key_of_start(int generation, const char *word) {
     HW_ASSERT(strlen(word) <= LONGEST_KEY && !strpbrk(word, " =\n"));
     struct key key;
-    snprintf(key.text, sizeof key.text, "hw%d.%s", placement.generation, word);
+    snprintf(key.text, sizeof key.text, "hw%d.%s", generation, word);
     return key;
 }
 
 void hw_boot_put(const char *key, const void *value, size_t size) {
     pthread_mutex_lock(&exchange_lock);
-    launcher->put(key_of_this_start(key).text, value, size);
+    launcher->put(key_of_start(placement.generation, key).text, value, size);
     pthread_mutex_unlock(&exchange_lock);
 }
 
@@ -132,10 +135,18 @@ void hw_boot_fence(void) {
     pthread_mutex_unlock(&exchange_lock);
 }
 
-size_t hw_boot_get(int rank, const char *key, void *value, size_t capacity) {
+static size_t get(int generation, int rank, const char *key, void *value, size_t capacity) {
     pthread_mutex_lock(&exchange_lock);
-    size_t size = launcher->get(rank, key_of_this_start(key).text, value, capacity);
+    size_t size = launcher->get(rank, key_of_start(generation, key).text, value, capacity);
     pthread_mutex_unlock(&exchange_lock);
     HW_ASSERT(size <= capacity);
     return size;
+}
+
+size_t hw_boot_get(int rank, const char *key, void *value, size_t capacity) {
+    return get(placement.generation, rank, key, value, capacity);
+}
+
+size_t hw_boot_get_first(int rank, const char *key, void *value, size_t capacity) {
+    return get(first_generation, rank, key, value, capacity);
 }

@@ -33,3 +33,5 @@ void hw_boot_put(const char *key, const void *value, size_t size);
 void hw_boot_fence(void);
 /* Returns the value's size, which must not exceed the capacity. */
 size_t hw_boot_get(int rank, const char *key, void *value, size_t capacity);
+/* The same for a value that was put during this process's first start. */
+size_t hw_boot_get_first(int rank, const char *key, void *value, size_t capacity);

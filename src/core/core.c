@@ -52,6 +52,7 @@ void hw_core_stop(void) {
     pthread_mutex_lock(&life);
     if (--users == 0) {
         hw_helper_stop();
+        hw_transport_stop();
         hw_boot_finish();
     }
     pthread_mutex_unlock(&life);

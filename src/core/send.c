@@ -72,8 +72,10 @@ bool hw_send_piece(struct hw_send *send, unsigned kind, const void *header, size
         hw_copy(packet + HW_PACKET_LINE, send->buffer.base + send->sent, size);
     if (header_size)
         memcpy(packet, header, header_size);
-    hw_link_commit(link, kind, HW_PACKET_LINE + size);
     send->sent += size;
+    link->is_corked = send->sent < send->end;
+    hw_link_commit(link, kind, HW_PACKET_LINE + size);
+    link->is_corked = false;
     return true;
 }
 

@@ -66,7 +66,7 @@ static HW_NOINLINE void rest(struct hw_waiter *waiter) {
         waiter->ticket = hw_bell_arm(bell);
         waiter->armed_at = now;
     } else if (now - waiter->armed_at >= GRACE &&
-               hw_bell_sleep(bell, waiter->ticket, sleep_limit(waiter, waited))) {
+               hw_port_sleep(&waiter->lane->port, waiter->ticket, sleep_limit(waiter, waited))) {
         waiter->ticket = 0;
     }
 }

@@ -1,8 +1,8 @@
 #include "transport/transport.h"
 
-#include "base/fatal.h"
 #include "base/random.h"
 #include "boot/boot.h"
+#include "transport/ofi/ofi.h"
 #include "transport/shm/shm.h"
 
 #define JOB_KEY "job"
@@ -21,6 +21,13 @@ void hw_transport_start(void) {
     if (hw_job.rank != 0)
         hw_boot_get(0, JOB_KEY, &hw_job_id, sizeof hw_job_id);
     hw_shm_join();
+    if (hw_job.node_count > 1)
+        hw_ofi_start();
+}
+
+void hw_transport_stop(void) {
+    if (hw_ofi_is_open)
+        hw_ofi_stop();
 }
 
 void hw_port_open(struct hw_port *port) {
@@ -33,10 +40,25 @@ void hw_link_open(struct hw_link *link, struct hw_port *port, int peer, int remo
                              .remote_lane = remote_lane,
                              .local_rank = hw_peer_local_rank(peer)};
     if (link->local_rank < 0)
-        hw_fatal("cannot reach rank %d, which is on another node", peer);
-    hw_shm_open_link(link);
+        hw_ofi_open_link(link);
+    else
+        hw_shm_open_link(link);
 }
 
 bool hw_port_poll(struct hw_port *port, const atomic_long *pending) {
-    return hw_shm_poll(port, pending);
+    bool found = hw_shm_poll(port, pending);
+    /* Acquire pairs with the store that ends the network's set-up. */
+    if (HW_UNLIKELY(atomic_load_explicit(&hw_ofi_is_open, memory_order_acquire)))
+        found |= hw_ofi_poll(port, pending);
+    return found;
+}
+
+bool hw_port_sleep(struct hw_port *port, unsigned ticket, uint64_t nanoseconds) {
+    bool has_network = hw_ofi_is_open;
+    if (has_network)
+        hw_ofi_note_sleep(port->lane, true);
+    bool has_rung = hw_bell_sleep(port->bell, ticket, nanoseconds);
+    if (has_network)
+        hw_ofi_note_sleep(port->lane, false);
+    return has_rung;
 }

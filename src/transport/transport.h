@@ -38,6 +38,9 @@ struct hw_link {
 
     struct hw_inbox_writer inbox;
     unsigned inbox_packets;
+
+    bool is_corked;           /* set around a commit when another packet will follow at once */
+    struct hw_stream *stream; /* to another node */
 };
 
 struct hw_port_ring {
@@ -62,6 +65,9 @@ extern hw_packet_handler *hw_packet_handlers[HW_PACKET_KINDS];
 /* Collective over the job, once in a process. */
 void hw_transport_start(void);
 
+/* Returns once all that this process has sent would outlive it. It may send again afterwards. */
+void hw_transport_stop(void);
+
 /* The caller has set `lane` and `link_to`. */
 void hw_port_open(struct hw_port *port);
 void hw_link_open(struct hw_link *link, struct hw_port *port, int peer, int remote_lane);
@@ -69,6 +75,9 @@ void hw_link_open(struct hw_link *link, struct hw_port *port, int peer, int remo
 /* Hands a bounded number of packets to their handlers, and returns whether there were any. It
  * stops early when `*pending` is 0, so that later messages stay where they are until wanted. */
 bool hw_port_poll(struct hw_port *port, const atomic_long *pending);
+
+/* Sleeps like hw_bell_sleep on the port's bell, which packets from other nodes then ring too. */
+bool hw_port_sleep(struct hw_port *port, unsigned ticket, uint64_t nanoseconds);
 
 /* Room for a packet of at most HW_PACKET_MAX bytes, or NULL until the peer has caught up. */
 HW_INLINE void *hw_link_reserve(struct hw_link *link, size_t size) {

@@ -1,12 +1,8 @@
 #include "core/region/helper.h"
 
-#include "base/fatal.h"
+#include "base/thread.h"
 #include "core/route.h"
 #include "core/wait.h"
-
-#include <pthread.h>
-#include <signal.h>
-#include <string.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_t thread;
@@ -23,15 +19,7 @@ void hw_helper_start(void) {
     pthread_mutex_lock(&mutex);
     if (!atomic_exchange(&is_running, true)) {
         atomic_store(&should_stop, false);
-        /* The thread inherits the mask, so no signal can reach it even as it starts. */
-        sigset_t all, previous;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &previous);
-        int error = pthread_create(&thread, NULL, serve, hw_lane(HW_SERVICE_LANE));
-        pthread_sigmask(SIG_SETMASK, &previous, NULL);
-        if (error)
-            hw_fatal("cannot start the thread that serves remote accesses: %s", strerror(error));
-        pthread_setname_np(thread, "hawser-helper");
+        thread = hw_thread_start("hawser-helper", serve, hw_lane(HW_SERVICE_LANE));
     }
     pthread_mutex_unlock(&mutex);
 }

@@ -42,7 +42,7 @@ static struct hw_inbox *map_inbox(int local_rank, int lane) {
                        sizeof(struct hw_inbox));
 }
 
-static struct hw_bell *bell_of(int local_rank, int lane) {
+struct hw_bell *hw_shm_bell(int local_rank, int lane) {
     struct hw_arena_member *member = &hw_arena_members[local_rank];
     return lane == HW_SERVICE_LANE ? &member->service_bell : &member->bell;
 }
@@ -102,13 +102,13 @@ static bool has_room(struct hw_link *link, size_t size) {
 
 void hw_shm_open_port(struct hw_port *port) {
     port->inbox = map_inbox(hw_job.local_rank, port->lane);
-    port->bell = bell_of(hw_job.local_rank, port->lane);
+    port->bell = hw_shm_bell(hw_job.local_rank, port->lane);
 }
 
 void hw_shm_open_link(struct hw_link *link) {
     static const struct hw_transport shm = {reserve, commit, has_room};
     link->transport = &shm;
-    link->bell = bell_of(link->local_rank, link->remote_lane);
+    link->bell = hw_shm_bell(link->local_rank, link->remote_lane);
     link->inbox.stamp = 1 + (unsigned)(hw_job.local_rank * HW_LANES + link->port->lane);
 }
 

@@ -8,6 +8,7 @@
 void hw_shm_offer(void);
 void hw_shm_join(void);
 
+struct hw_bell *hw_shm_bell(int local_rank, int lane);
 void hw_shm_open_port(struct hw_port *port);
 void hw_shm_open_link(struct hw_link *link);
 

@@ -1,0 +1,157 @@
+/* The courier is a thread that looks after an endpoint whose lanes do not: because they sleep, or
+ * because the program is computing. It waits on the endpoint's descriptor, sorts what comes into
+ * the trays and rings the lane's bell. So a sleeper needs only that bell, which the ranks of its
+ * own node ring too. It runs no handler, and while the lanes poll it only glances at them. */
+#include "base/clock.h"
+#include "base/fatal.h"
+#include "base/thread.h"
+#include "transport/ofi/endpoint.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+enum {
+    REMINDER = 500 * HW_MICROSECOND,
+    /* In milliseconds. Lanes that have not polled between two glances count as away. */
+    GLANCE = 5,
+    BLIND_PAUSE = 1, /* between polls of an endpoint that has no descriptor */
+    HEALTH_INTERVAL = 500,
+    DRAINS_PER_TURN = 16,
+};
+
+static struct {
+    int timer, nudge;
+    atomic_bool is_reminded;
+    pid_t process;
+    uint64_t checked_at, rounds_seen[HW_ENDPOINTS];
+} courier;
+
+void hw_courier_remind(void) {
+    /* The endpoint's lock orders this after the courier's clearing, or the work before its push. */
+    if (atomic_load_explicit(&courier.is_reminded, memory_order_relaxed))
+        return;
+    atomic_store_explicit(&courier.is_reminded, true, memory_order_relaxed);
+    timerfd_settime(courier.timer, 0, &(struct itimerspec){.it_value.tv_nsec = REMINDER}, NULL);
+}
+
+void hw_ofi_note_sleep(int lane, bool is_asleep) {
+    struct hw_endpoint *endpoint = hw_endpoint_of(lane);
+    /* The courier clears the flag and then reads the count, so one of the two sees the other. */
+    atomic_fetch_add(&endpoint->sleepers, is_asleep ? 1 : -1);
+    if (is_asleep && !atomic_exchange(&endpoint->is_watched, true))
+        eventfd_write(courier.nudge, 1);
+}
+
+static bool needs_watching(struct hw_endpoint *endpoint, uint64_t *round_seen, bool has_rested) {
+    uint64_t round = atomic_load_explicit(&endpoint->round, memory_order_relaxed);
+    bool was_watched = atomic_exchange(&endpoint->is_watched, false);
+    bool is_away = round == *round_seen && (was_watched || has_rested);
+    *round_seen = round;
+    if (!is_away && !atomic_load(&endpoint->sleepers))
+        return false;
+    atomic_store(&endpoint->is_watched, true);
+    return true;
+}
+
+/* Returns how many milliseconds may pass before the next turn. */
+static int serve(struct hw_endpoint *endpoint, struct pollfd *watch) {
+    /* Whoever holds it may be about to sleep. */
+    if (!hw_lock_try(&endpoint->lock))
+        return BLIND_PAUSE;
+    int pause = 0;
+    for (int turn = 0; turn < DRAINS_PER_TURN && !pause; turn++) {
+        bool found = hw_endpoint_drain(endpoint, -1);
+        hw_endpoint_push(endpoint);
+        if (found)
+            continue;
+        if (hw_endpoint_may_sleep(endpoint)) {
+            watch->fd = endpoint->descriptor;
+            pause = HEALTH_INTERVAL;
+        } else if (endpoint->descriptor < 0) {
+            pause = BLIND_PAUSE;
+        }
+    }
+    hw_lock_release(&endpoint->lock);
+    return pause;
+}
+
+static void push_late(void) {
+    atomic_store_explicit(&courier.is_reminded, false, memory_order_relaxed);
+    for (int index = 0; index < HW_ENDPOINTS; index++) {
+        struct hw_endpoint *endpoint = &hw_network.endpoints[index];
+        if (!hw_lock_try(&endpoint->lock)) {
+            hw_courier_remind();
+            continue;
+        }
+        hw_endpoint_push(endpoint);
+        /* What is still waiting needs a connection, or a buffer. */
+        if (!hw_list_is_empty(&endpoint->waiting))
+            hw_endpoint_drain(endpoint, -1);
+        hw_lock_release(&endpoint->lock);
+    }
+}
+
+static void check_health(void) {
+    if (hw_now() - courier.checked_at < (uint64_t)HEALTH_INTERVAL * HW_MILLISECOND)
+        return;
+    courier.checked_at = hw_now();
+    for (int index = 0; index < HW_ENDPOINTS; index++) {
+        struct hw_endpoint *endpoint = &hw_network.endpoints[index];
+        hw_lock_take(&endpoint->lock);
+        hw_health_check(endpoint, false);
+        hw_lock_release(&endpoint->lock);
+    }
+}
+
+static void *run(void *unused) {
+    enum { TIMER = HW_ENDPOINTS, NUDGE, WATCHES };
+    struct pollfd watches[WATCHES] = {{.events = POLLIN},
+                                      {.events = POLLIN},
+                                      [TIMER] = {courier.timer, POLLIN, 0},
+                                      [NUDGE] = {courier.nudge, POLLIN, 0}};
+    for (uint64_t glanced_at = 0;;) {
+        uint64_t now = hw_now();
+        bool has_rested = now - glanced_at >= REMINDER / 2;
+        glanced_at = now;
+        int pause = HEALTH_INTERVAL;
+        for (int index = 0; index < HW_ENDPOINTS; index++) {
+            struct hw_endpoint *endpoint = &hw_network.endpoints[index];
+            watches[index].fd = -1;
+            int limit = needs_watching(endpoint, &courier.rounds_seen[index], has_rested)
+                            ? serve(endpoint, &watches[index])
+                            : GLANCE;
+            pause = limit < pause ? limit : pause;
+        }
+        poll(watches, WATCHES, pause);
+        uint64_t count;
+        if (watches[NUDGE].revents)
+            eventfd_read(courier.nudge, &count);
+        if (watches[TIMER].revents && read(courier.timer, &count, sizeof count) > 0)
+            push_late();
+        check_health();
+    }
+    return unused;
+}
+
+void hw_courier_start(void) {
+    courier.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    courier.nudge = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (courier.timer < 0 || courier.nudge < 0)
+        hw_fatal("cannot open the descriptors that the network needs: %m (see ulimit -n)");
+    courier.process = getpid();
+    courier.checked_at = hw_now();
+    pthread_detach(hw_thread_start("hawser-courier", run, NULL));
+}
+
+/* libfabric's destructor runs after this one, and no thread may be inside it then. The exiting
+ * thread may itself hold a lock, if a signal handler has called exit(). */
+__attribute__((destructor)) static void lock_out_threads(void) {
+    if (courier.process != getpid())
+        return;
+    uint64_t deadline = hw_now() + HW_SECOND;
+    for (int index = 0; index < HW_ENDPOINTS; index++)
+        while (!hw_lock_try(&hw_network.endpoints[index].lock) && hw_now() < deadline)
+            sched_yield();
+}

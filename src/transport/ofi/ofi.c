@@ -1,0 +1,121 @@
+/* The network's life. It opens once and stays open, since the core may start again. */
+#include "transport/ofi/ofi.h"
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "boot/boot.h"
+#include "transport/ofi/endpoint.h"
+#include "transport/ofi/provider.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+atomic_bool hw_ofi_is_open;
+
+static void name_this_process(void) {
+    hw_network.contact.secret = hw_random();
+    gethostname(hw_network.contact.host, sizeof hw_network.contact.host - 1);
+}
+
+/* A peer can take three sockets, and the usual soft limit is 1,024. */
+static void make_room_for_sockets(void) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = hw_min(limit.rlim_cur + 3 * (size_t)hw_job.size, limit.rlim_max);
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void begin(void) {
+    if (hw_network.is_tcp && hw_job.size > 64)
+        make_room_for_sockets();
+    for (int index = 0; index < HW_ENDPOINTS; index++)
+        hw_endpoint_post_receives(&hw_network.endpoints[index]);
+}
+
+static int first_rank_of(int node) {
+    int rank = 0;
+    while (hw_boot_node_of(rank) != node)
+        rank++;
+    return rank;
+}
+
+void hw_ofi_start(void) {
+    name_this_process();
+    hw_provider_agree();
+    begin();
+    hw_boot_put(HW_CONTACT_KEY, &hw_network.contact, sizeof hw_network.contact);
+    hw_boot_fence();
+    /* Each node watches the next, so that one is missed even if nobody sends to it. */
+    if (hw_job.local_rank == 0) {
+        int watched = first_rank_of((hw_job.node + 1) % hw_job.node_count);
+        int watcher = first_rank_of((hw_job.node + hw_job.node_count - 1) % hw_job.node_count);
+        hw_stream_open(0, watched, 0)->health.is_watched = true;
+        /* So that a stop tells it. */
+        hw_stream_open(0, watcher, 0);
+    }
+    hw_courier_start();
+    hw_ofi_is_open = true;
+}
+
+static void open_alone(void) {
+    if (hw_ofi_is_open)
+        return;
+    name_this_process();
+    hw_provider_open_alone();
+    begin();
+    hw_courier_start();
+    hw_ofi_is_open = true;
+}
+
+void hw_ofi_introduce(struct hw_contact *own) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_alone);
+    *own = hw_network.contact;
+}
+
+static void announce_stop(struct hw_endpoint *endpoint) {
+    hw_lock_take(&endpoint->lock);
+    hw_endpoint_drain(endpoint, -1);
+    HW_LIST_EACH (node, &endpoint->stream_list) {
+        struct hw_stream *stream = HW_CONTAINER_OF(node, struct hw_stream, node);
+        if (!stream->remote)
+            continue;
+        /* A peer that has stopped expects nothing, and may be gone. */
+        if (!stream->health.may_have_left)
+            hw_stream_signal(stream, HW_BATCH_NUMBERED | HW_BATCH_STOPPED | HW_BATCH_WANTS_ANSWER);
+        else if (stream->acknowledged != stream->sent || stream->is_waiting)
+            hw_stream_signal(stream, HW_BATCH_WANTS_ANSWER);
+        stream->health.may_have_left = true;
+    }
+    hw_lock_release(&endpoint->lock);
+}
+
+/* Returns whether the endpoint has nothing more to do. */
+static bool settle(struct hw_endpoint *endpoint, struct pollfd *watch) {
+    hw_lock_take(&endpoint->lock);
+    hw_endpoint_push(endpoint);
+    while (hw_endpoint_drain(endpoint, -1))
+        hw_endpoint_push(endpoint);
+    bool is_settled = hw_health_check(endpoint, true);
+    *watch = (struct pollfd){endpoint->descriptor, POLLIN, 0};
+    hw_endpoint_may_sleep(endpoint);
+    hw_lock_release(&endpoint->lock);
+    return is_settled;
+}
+
+void hw_ofi_stop(void) {
+    for (int index = 0; index < HW_ENDPOINTS; index++)
+        announce_stop(&hw_network.endpoints[index]);
+    for (;;) {
+        struct pollfd watches[HW_ENDPOINTS];
+        bool is_settled = true;
+        for (int index = 0; index < HW_ENDPOINTS; index++)
+            is_settled &= settle(&hw_network.endpoints[index], &watches[index]);
+        if (is_settled)
+            return;
+        /* Briefly, since the courier may take what this waits for. */
+        poll(watches, HW_ENDPOINTS, 1);
+    }
+}

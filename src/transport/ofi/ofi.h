@@ -1,0 +1,41 @@
+/* The transport between nodes, on libfabric.
+ *
+ *   endpoint   two in a process: one for all program lanes, and one for the service lane
+ *   stream     a link's state in its endpoint; packets travel down it in numbered batches
+ *   courier    a thread that keeps endpoints moving while their lanes sleep or are away
+ *
+ * provider.c chooses the network, sending.c and receiving.c are the two ends of a stream, rdma.c
+ * reaches into a peer's memory, and health.c tells a lost peer from a slow one. */
+#pragma once
+
+#include "transport/transport.h"
+
+/* What another process needs to send to this one. Plain bytes, to be kept from outsiders. */
+struct hw_contact {
+    uint64_t secret;
+    char host[64];
+    char addresses[2][64]; /* of the program's endpoint, and the service lane's */
+};
+
+/* Set once the network is open. */
+extern atomic_bool hw_ofi_is_open;
+
+/* Collective over a job that spans nodes. It makes boot fences of its own. */
+void hw_ofi_start(void);
+
+/* For processes of different jobs. One introduces itself by any means and the other meets it; the
+ * second may then send, and the first answer. Either call opens the network if need be. */
+void hw_ofi_introduce(struct hw_contact *own);
+void hw_ofi_meet(int peer, const struct hw_contact *contact);
+
+void hw_ofi_open_link(struct hw_link *link);
+bool hw_ofi_poll(struct hw_port *port, const atomic_long *pending);
+
+/* A thread of this lane is about to sleep on its bell, or has woken. */
+void hw_ofi_note_sleep(int lane, bool is_asleep);
+
+/* Tells the peers that this process may now exit, and returns once they hold all that it sent. */
+void hw_ofi_stop(void);
+
+/* Which provider a job across hosts would use from here and why, as lines of text to free(). */
+char *hw_ofi_describe(void);

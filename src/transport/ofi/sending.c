@@ -1,0 +1,265 @@
+/* The sending end of a stream.
+ *
+ * A send costs a system call or a doorbell, whatever it carries. So a packet that follows another
+ * at once, with no poll between, is held for those that may follow it. The next poll sends them. If
+ * the program leaves instead, the courier does, and the stream holds back later in future bursts.
+ */
+#include "base/clock.h"
+#include "base/fatal.h"
+#include "boot/boot.h"
+#include "transport/ofi/endpoint.h"
+
+#include <string.h>
+
+enum {
+    BURST_GAP = 3 * HW_MICROSECOND, /* packets further apart than this are lone ones */
+    STRANDED =
+        100 * HW_MICROSECOND, /* a short burst that was held this long should not have been */
+    LONGEST_UNHELD_BURST = 16,
+    LESSON_LASTS = 100 * HW_MILLISECOND,
+    WORTH_SENDING = 16 * HW_KIB, /* from here on, the receiver gains more by starting early */
+    ENDPOINT_BUFFERS = 64,
+    STREAM_BUFFERS = 8, /* so that a few stopped peers cannot take them all */
+    /* A provider refuses sends while it connects, and may start again at each attempt. */
+    EAGER_RETRIES = 2 * HW_MILLISECOND,
+    RETRY_PAUSE = HW_MILLISECOND,
+};
+
+static struct hw_batch *last_unsent(struct hw_stream *stream) {
+    return hw_list_is_empty(&stream->unsent) ? NULL : hw_batch_of(stream->unsent.previous);
+}
+
+static void *add_frame(struct hw_batch *batch, unsigned kind, size_t size) {
+    struct hw_wire_frame *frame = (void *)((char *)&batch->header + batch->size);
+    frame->size = (uint32_t)size;
+    frame->kind = kind;
+    memset(frame->packet + size, 0, -size % sizeof(uint64_t));
+    batch->size += hw_wire_size(size);
+    return frame->packet;
+}
+
+static struct hw_batch *begin_batch(struct hw_stream *stream) {
+    struct hw_endpoint *endpoint = stream->endpoint;
+    if (stream->buffers == STREAM_BUFFERS)
+        return NULL;
+    struct hw_batch *batch;
+    if (!hw_list_is_empty(&endpoint->spare)) {
+        batch = hw_batch_of(endpoint->spare.previous);
+        hw_list_remove(&batch->node);
+    } else if (endpoint->buffers < ENDPOINT_BUFFERS) {
+        batch = hw_endpoint_new_buffer(endpoint, FI_SEND);
+        endpoint->buffers++;
+    } else {
+        return NULL;
+    }
+    batch->stream = stream;
+    batch->size = sizeof batch->header;
+    stream->buffers++;
+    hw_list_append(&stream->unsent, &batch->node);
+    if (HW_UNLIKELY(!stream->is_introduced)) {
+        stream->is_introduced = true;
+        size_t size = sizeof hw_network.contact;
+        memcpy(add_frame(batch, HW_PACKET_CONTACT, size), &hw_network.contact, size);
+    }
+    return batch;
+}
+
+static void recycle(struct hw_batch *batch) {
+    batch->stream->buffers--;
+    hw_list_append(&batch->stream->endpoint->spare, &batch->node);
+}
+
+void hw_send_completed(struct hw_batch *batch) {
+    batch->stream->endpoint->sends--;
+    recycle(batch);
+}
+
+static int post(struct hw_stream *stream, struct hw_batch *batch) {
+    struct hw_endpoint *endpoint = stream->endpoint;
+    /* Flags speak for all that was sent before them. */
+    unsigned flags = batch == last_unsent(stream) ? stream->flags_owed : 0;
+    bool has_packets = batch->size > sizeof batch->header;
+    batch->header = (struct hw_batch_header){.secret = stream->remote->contact.secret,
+                                             .job = hw_job_id,
+                                             .rank = (uint32_t)hw_job.rank,
+                                             .lane = (uint8_t)stream->lane,
+                                             .remote_lane = (uint8_t)stream->remote_lane,
+                                             .flags = flags | (has_packets ? HW_BATCH_NUMBERED : 0),
+                                             .number = stream->sent,
+                                             .received = stream->received,
+                                             .limit = stream->consumed + stream->window};
+    /* An injected batch has no completion, which a stop needs for the ones with flags. */
+    bool injects = batch->size <= endpoint->inject_size && !flags;
+    fi_addr_t to = stream->remote->address;
+    ssize_t error = injects ? fi_inject(endpoint->ep, &batch->header, batch->size, to)
+                            : fi_send(endpoint->ep, &batch->header, batch->size, batch->descriptor,
+                                      to, &batch->posting);
+    if (error)
+        return (int)error;
+    stream->sent += batch->header.flags & HW_BATCH_NUMBERED;
+    stream->granted = batch->header.limit;
+    stream->flags_owed &= ~flags;
+    hw_list_remove(&batch->node);
+    if (injects)
+        recycle(batch);
+    else
+        endpoint->sends++;
+    return 0;
+}
+
+static int post_all(struct hw_stream *stream) {
+    if (stream->flags_owed && !last_unsent(stream) && !begin_batch(stream))
+        return -FI_EAGAIN;
+    int error = 0;
+    while (!error && last_unsent(stream))
+        error = post(stream, hw_batch_of(stream->unsent.next));
+    return error || hw_list_is_empty(&stream->unsent_rdmas) ? error : hw_rdma_push(stream);
+}
+
+static void set_waiting(struct hw_stream *stream, bool is_waiting) {
+    if (stream->is_waiting == is_waiting)
+        return;
+    stream->is_waiting = is_waiting;
+    if (is_waiting)
+        hw_list_append(&stream->endpoint->waiting, &stream->waiting_node);
+    else
+        hw_list_remove(&stream->waiting_node);
+}
+
+static HW_COLD void discard_unsent(struct hw_stream *stream) {
+    for (struct hw_batch *batch; (batch = last_unsent(stream)); recycle(batch))
+        hw_list_remove(&batch->node);
+    stream->flags_owed = 0;
+    stream->limit = stream->spent + HW_NARROW_WINDOW;
+    set_waiting(stream, false);
+}
+
+static HW_COLD void note_refusal(struct hw_stream *stream, int error) {
+    uint64_t now = hw_now();
+    if (!stream->refused_since)
+        stream->refused_since = now;
+    if (now - stream->refused_since > EAGER_RETRIES)
+        stream->retry_at = now + RETRY_PAUSE;
+    if (error != -FI_EAGAIN)
+        stream->health.error = -error;
+    hw_courier_remind();
+}
+
+void hw_stream_push(struct hw_stream *stream) {
+    stream->is_held = false;
+    if (HW_UNLIKELY(stream->health.is_closed)) {
+        discard_unsent(stream);
+        return;
+    }
+    if (HW_UNLIKELY(stream->retry_at) && hw_now() < stream->retry_at) {
+        hw_courier_remind();
+        return;
+    }
+    int error = post_all(stream);
+    set_waiting(stream, error);
+    if (HW_UNLIKELY(error))
+        note_refusal(stream, error);
+    else
+        stream->refused_since = stream->retry_at = 0;
+}
+
+static void learn_from_holding(struct hw_stream *stream) {
+    uint64_t now = hw_now();
+    if (stream->burst <= LONGEST_UNHELD_BURST && now - stream->sent_at > STRANDED) {
+        stream->burst_before_holding = stream->burst;
+        stream->stranded_at = now;
+    }
+}
+
+void hw_endpoint_push(struct hw_endpoint *endpoint) {
+    HW_LIST_EACH (node, &endpoint->waiting) {
+        struct hw_stream *stream = HW_CONTAINER_OF(node, struct hw_stream, waiting_node);
+        if (stream->is_held)
+            learn_from_holding(stream);
+        hw_stream_push(stream);
+    }
+}
+
+void hw_stream_signal(struct hw_stream *stream, unsigned flags) {
+    stream->flags_owed |= flags;
+    set_waiting(stream, true);
+}
+
+static bool has_credit(const struct hw_stream *stream, size_t size) {
+    return !hw_is_after(stream->spent + (uint32_t)size, stream->limit);
+}
+
+static bool follows_at_once(struct hw_stream *stream) {
+    uint64_t round = atomic_load_explicit(&stream->endpoint->round, memory_order_relaxed);
+    return stream->sent_in_round == round && hw_now() - stream->sent_at < BURST_GAP;
+}
+
+static void push_from_lane(struct hw_stream *stream) {
+    hw_stream_push(stream);
+    stream->sent_at = hw_now();
+    if (stream->sent_at - stream->stranded_at > LESSON_LASTS)
+        stream->burst_before_holding = 1;
+    stream->sent_in_round = atomic_load_explicit(&stream->endpoint->round, memory_order_relaxed);
+}
+
+static HW_NOINLINE struct hw_batch *make_room(struct hw_stream *stream, size_t size) {
+    struct hw_endpoint *endpoint = stream->endpoint;
+    if (last_unsent(stream))
+        hw_stream_push(stream);
+    else if (!follows_at_once(stream))
+        stream->burst = 0;
+
+    /* A lane that only sends must find its credit and its finished buffers here. Those are in the
+     * cache, unlike a new one. */
+    bool lacks_buffer = stream->buffers == STREAM_BUFFERS ||
+                        (hw_list_is_empty(&endpoint->spare) && endpoint->sends > 1);
+    if (lacks_buffer || !has_credit(stream, size)) {
+        hw_endpoint_drain(endpoint, -1);
+        hw_endpoint_push(endpoint);
+    }
+    return has_credit(stream, size) ? begin_batch(stream) : NULL;
+}
+
+/* The endpoint stays locked until the commit. */
+static void *reserve(struct hw_link *link, size_t size) {
+    struct hw_stream *stream = link->stream;
+    hw_lock_take(&stream->endpoint->lock);
+    size = hw_wire_size(size);
+    struct hw_batch *batch = last_unsent(stream);
+    if (!batch || batch->size + size > HW_BATCH_MAX || !has_credit(stream, size))
+        batch = make_room(stream, size);
+    if (HW_LIKELY(batch))
+        return (char *)&batch->header + batch->size + sizeof(struct hw_wire_frame);
+    hw_lock_release(&stream->endpoint->lock);
+    return NULL;
+}
+
+static void commit(struct hw_link *link, unsigned kind, size_t size) {
+    struct hw_stream *stream = link->stream;
+    struct hw_endpoint *endpoint = stream->endpoint;
+    struct hw_batch *batch = last_unsent(stream);
+    add_frame(batch, kind, size);
+    stream->spent += (uint32_t)hw_wire_size(size);
+
+    /* The end of a poll sends what its handlers have added. */
+    if (link->is_corked || endpoint->trays[stream->lane].is_delivering) {
+        set_waiting(stream, true);
+    } else if (stream->burst++ < stream->burst_before_holding || batch->size >= WORTH_SENDING) {
+        push_from_lane(stream);
+    } else if (!stream->is_held) {
+        stream->is_held = true;
+        set_waiting(stream, true);
+        hw_courier_remind();
+    }
+    hw_lock_release(&endpoint->lock);
+}
+
+static bool has_room(struct hw_link *link, size_t size) {
+    struct hw_stream *stream = link->stream;
+    hw_lock_take(&stream->endpoint->lock);
+    bool fits = has_credit(stream, size);
+    hw_lock_release(&stream->endpoint->lock);
+    return fits;
+}
+
+const struct hw_transport hw_ofi_transport = {reserve, commit, has_room};
