@@ -99,15 +99,20 @@ HW_MUST_USE int datatype_check(const void *on, MPI_Count count, MPI_Datatype han
 HW_MUST_USE int datatype_check_buffer(const void *on, const void *base, MPI_Count count,
                                       MPI_Datatype handle, struct datatype **type);
 
+/* Whether these are valid, and name the count * type->size bytes at `base`. `type` may be NULL. */
+HW_INLINE bool datatype_is_plain_buffer(const struct datatype *type, const void *base,
+                                        MPI_Count count) {
+    bool is_address = (uintptr_t)base + 1 > 2; /* not NULL, nor MPI_IN_PLACE of either ABI */
+    return type && type->plain && (uint64_t)count <= UINT32_MAX && (is_address || count == 0);
+}
+
 /* Checks the three arguments that name a buffer, and describes it. `type` may be NULL. Whoever
  * allows MPI_IN_PLACE deals with it first. */
 HW_MUST_USE HW_INLINE int datatype_buffer(const void *on, const void *base, MPI_Count count,
                                           MPI_Datatype handle, struct hw_buffer *buffer,
                                           struct datatype **type) {
     struct datatype *found = FIND(KIND_DATATYPE, handle);
-    bool is_address = (uintptr_t)base + 1 > 2; /* not NULL, nor MPI_IN_PLACE of either ABI */
-    if (HW_LIKELY(found && found->plain && (uint64_t)count <= UINT32_MAX &&
-                  (is_address || count == 0))) {
+    if (HW_LIKELY(datatype_is_plain_buffer(found, base, count))) {
         *buffer = hw_bytes(base, (size_t)count * found->size);
     } else {
         struct datatype *checked;

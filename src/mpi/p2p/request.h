@@ -19,6 +19,8 @@
 
 #pragma GCC visibility push(hidden)
 
+#pragma weak comm_destroy
+
 struct request;
 
 /* Any member may be left out. No lock is held during these calls. */
@@ -38,6 +40,9 @@ struct request_class {
     int (*cancel)(struct request *request);
     /* Lets go of what the request holds, once it is done and the user has no more use for it. */
     void (*release)(struct request *request);
+    /* For a class that closes the handle and destroys the request itself, at a time of its own.
+     * Called as the user's handle ends, and returns an error without raising it. */
+    int (*give_up)(struct request *request);
 
     /* MPI_Finalize waits for requests that were freed while active, but not for these. */
     bool may_never_end;

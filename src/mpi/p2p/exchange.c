@@ -1,0 +1,121 @@
+/* A send and a receive in one call. A small send is over at once, which leaves a plain receive and
+ * spares the _replace forms their copy. */
+#include "mpi/p2p/transfer.h"
+
+struct exchange {
+    struct transfer out, in;
+    bool replaces; /* both are the same buffer */
+};
+
+/* A send that is under way. */
+struct outflow {
+    struct hw_send send;
+    const struct hw_layout *layout; /* held */
+    char *copy;
+};
+
+static void outflow_start(struct outflow *outflow, struct hw_team *team,
+                          const struct exchange *exchange) {
+    struct transfer out = exchange->out;
+    outflow->copy = NULL;
+    if (exchange->replaces && exchange->in.rank != MPI_PROC_NULL) {
+        outflow->copy = hw_allocate(out.buffer.size);
+        hw_pack(outflow->copy, &out.buffer, 0, out.buffer.size);
+        out.buffer = hw_bytes(outflow->copy, out.buffer.size);
+    }
+    outflow->layout = hw_layout_hold(out.buffer.layout);
+    transfer_send(&outflow->send, team, &out, HW_SEND_STANDARD);
+}
+
+static void outflow_end(struct outflow *outflow) {
+    hw_layout_release(outflow->layout);
+    free(outflow->copy);
+}
+
+static int exchange_and_wait(struct comm *comm, const struct exchange *exchange,
+                             MPI_Status *status) {
+    REQUIRE_STATUS(comm, status);
+    if (transfer_send_now(comm->team, &exchange->out))
+        return transfer_receive_wait(comm, &exchange->in, status);
+
+    struct outflow outflow;
+    struct hw_receive receive;
+    outflow_start(&outflow, comm->team, exchange);
+    transfer_receive(&receive, comm->team, &exchange->in);
+    hw_wait(comm->team->lane, &receive.done);
+    hw_wait(comm->team->lane, &outflow.send.done);
+    outflow_end(&outflow);
+    int error = receive_result(receive.status, exchange->in.buffer.size, status);
+    return error ? error_raise(comm, error) : MPI_SUCCESS;
+}
+
+static bool is_done(struct request *request) {
+    struct outflow *outflow = request->state;
+    return hw_completion_is_done(&request->done) && hw_completion_is_done(&outflow->send.done);
+}
+
+static void release(struct request *request) {
+    outflow_end(request->state);
+    free(request->state);
+    transfer_release(request);
+}
+
+/* Cancelling must undo all of an operation or none, and half of this one may have happened. */
+#define EXCHANGE_CLASS .report = receive_report, .cancel = request_cancel_too_late
+static const struct request_class sent_class = {EXCHANGE_CLASS, .release = transfer_release};
+static const struct request_class sending_class = {EXCHANGE_CLASS, .is_done = is_done,
+                                                   .release = release};
+
+static int exchange_and_return(struct comm *comm, const struct exchange *exchange,
+                               MPI_Request *request) {
+    REQUIRE_POINTER(comm, request);
+    bool is_sent = transfer_send_now(comm->team, &exchange->out);
+    struct request *made =
+        transfer_request(is_sent ? &sent_class : &sending_class, comm, &exchange->in, request);
+    if (!is_sent) {
+        made->state = hw_allocate(sizeof(struct outflow));
+        outflow_start(made->state, comm->team, exchange);
+    }
+    transfer_receive(&made->receive, comm->team, &exchange->in);
+    return MPI_SUCCESS;
+}
+
+int PMPI_Sendrecv_c(const void *send_base, MPI_Count send_count, MPI_Datatype send_type, int dest,
+                    int send_tag, void *base, MPI_Count count, MPI_Datatype datatype, int source,
+                    int tag, MPI_Comm handle, MPI_Status *status) {
+    struct comm *comm = NEED_COMM(handle);
+    struct exchange both = {.replaces = false};
+    TRY(transfer_check(&both.out, comm, SENDING, send_base, send_count, send_type, dest, send_tag));
+    TRY(transfer_check(&both.in, comm, RECEIVING, base, count, datatype, source, tag));
+    return exchange_and_wait(comm, &both, status);
+}
+
+int PMPI_Isendrecv_c(const void *send_base, MPI_Count send_count, MPI_Datatype send_type, int dest,
+                     int send_tag, void *base, MPI_Count count, MPI_Datatype datatype, int source,
+                     int tag, MPI_Comm handle, MPI_Request *request) {
+    struct comm *comm = NEED_COMM(handle);
+    struct exchange both = {.replaces = false};
+    TRY(transfer_check(&both.out, comm, SENDING, send_base, send_count, send_type, dest, send_tag));
+    TRY(transfer_check(&both.in, comm, RECEIVING, base, count, datatype, source, tag));
+    return exchange_and_return(comm, &both, request);
+}
+
+int PMPI_Sendrecv_replace_c(void *base, MPI_Count count, MPI_Datatype datatype, int dest,
+                            int send_tag, int source, int tag, MPI_Comm handle,
+                            MPI_Status *status) {
+    struct comm *comm = NEED_COMM(handle);
+    struct exchange both = {.replaces = true};
+    TRY(transfer_check(&both.out, comm, SENDING, base, count, datatype, dest, send_tag));
+    TRY(transfer_check(&both.in, comm, RECEIVING, base, count, datatype, source, tag));
+    return exchange_and_wait(comm, &both, status);
+}
+
+int PMPI_Isendrecv_replace_c(void *base, MPI_Count count, MPI_Datatype datatype, int dest,
+                             int send_tag, int source, int tag, MPI_Comm handle,
+                             MPI_Request *request) {
+    struct comm *comm = NEED_COMM(handle);
+    struct exchange both = {.replaces = true};
+    TRY(transfer_check(&both.out, comm, SENDING, base, count, datatype, dest, send_tag));
+    TRY(transfer_check(&both.in, comm, RECEIVING, base, count, datatype, source, tag));
+    return exchange_and_return(comm, &both, request);
+}

@@ -1,0 +1,48 @@
+#include "mpi/p2p/transfer.h"
+
+int envelope_check(struct comm *comm, enum direction direction, int rank, int tag) {
+    REQUIRE(comm, rank_is_valid(comm, direction, rank) || rank == MPI_PROC_NULL, MPI_ERR_RANK,
+            "the %s is rank %d, but the %s has ranks 0 to %d",
+            direction == SENDING ? "destination" : "source", rank,
+            comm_is_inter(comm) ? "remote group" : "communicator", comm->team->size - 1);
+    REQUIRE(comm, tag_is_valid(direction, tag), MPI_ERR_TAG, "the tag is %d%s", tag,
+            tag == MPI_ANY_TAG ? ", MPI_ANY_TAG, which only a receive may use"
+                               : ", which is negative");
+    return MPI_SUCCESS;
+}
+
+int transfer_check(struct transfer *transfer, struct comm *comm, enum direction direction,
+                   const void *base, MPI_Count count, MPI_Datatype datatype, int rank, int tag) {
+    TRY(envelope_check(comm, direction, rank, tag));
+    transfer->rank = rank;
+    transfer->tag = tag;
+    /* Programs pass NULL for the buffers at the edges of a grid. */
+    if (rank == MPI_PROC_NULL && count > 0)
+        count = 0;
+    return datatype_buffer(comm, base, count, datatype, &transfer->buffer, NULL);
+}
+
+struct request *transfer_request(const struct request_class *class, struct comm *comm,
+                                 const struct transfer *transfer, MPI_Request *handle) {
+    struct request *request = request_create(class, comm, handle);
+    request->transfer = *transfer;
+    if (transfer->buffer.layout)
+        hw_layout_hold(transfer->buffer.layout);
+    return request;
+}
+
+void transfer_release(struct request *request) {
+    if (request->transfer.buffer.layout)
+        hw_layout_release(request->transfer.buffer.layout);
+}
+
+int transfer_init(const struct request_class *class, enum direction direction, const void *base,
+                  MPI_Count count, MPI_Datatype datatype, int rank, int tag, MPI_Comm handle,
+                  MPI_Request *request) {
+    struct comm *comm = NEED_COMM(handle);
+    struct transfer transfer;
+    TRY(transfer_check(&transfer, comm, direction, base, count, datatype, rank, tag));
+    REQUIRE_POINTER(comm, request);
+    transfer_request(class, comm, &transfer, request);
+    return MPI_SUCCESS;
+}
