@@ -7,6 +7,7 @@ target_link_libraries(hawser PUBLIC Threads::Threads)
 # Only its headers: the library is loaded when a job spans nodes.
 pkg_check_modules(libfabric REQUIRED libfabric>=1.11)
 target_include_directories(hawser SYSTEM PUBLIC ${libfabric_INCLUDE_DIRS})
+include(transport/ofi/StandIns.cmake)
 # Thread-local state is read on the fast path, and is small enough for the loader's static block.
 target_compile_options(hawser PUBLIC -ftls-model=initial-exec)
 # Reduce kernels are vectorised by pragma. A fused multiply would round some elements differently.

@@ -2,6 +2,8 @@
  * program, tools/backtrace, does that. If it fails, this one prints what the loader knows. */
 #include "base/backtrace.h"
 
+#include "base/companion.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
@@ -19,16 +21,6 @@ struct stack {
     bool crossed_signal;
 };
 
-/* It lies beside this library. */
-static bool find_namer(char path[PATH_MAX]) {
-    Dl_info library;
-    if (!dladdr((void *)find_namer, &library))
-        return false;
-    int folder_length = (int)(basename(library.dli_fname) - library.dli_fname);
-    return snprintf(path, PATH_MAX, "%.*shawser/backtrace", folder_length, library.dli_fname) <
-           PATH_MAX;
-}
-
 static bool name_frames(int fd, void *const *addresses, int count) {
     enum { WORD = 24 };
     char path[PATH_MAX], output[WORD], process[WORD], frames[HW_MOST_FRAMES][WORD];
@@ -41,8 +33,8 @@ static bool name_frames(int fd, void *const *addresses, int count) {
 
     /* With no environment, nothing is preloaded and libdw asks no server for debugging data. */
     pid_t namer;
-    bool started =
-        find_namer(path) && posix_spawn(&namer, path, NULL, NULL, arguments, (char *[]){NULL}) == 0;
+    bool started = hw_companion_path(path, "backtrace") &&
+                   posix_spawn(&namer, path, NULL, NULL, arguments, (char *[]){NULL}) == 0;
     close(inherited);
     int status = 0;
     while (started && waitpid(namer, &status, 0) < 0 && errno == EINTR)

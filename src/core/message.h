@@ -32,6 +32,7 @@ struct hw_send {
     struct hw_route *route;
     struct hw_outgoing outgoing;
     size_t sent, end;
+    struct hw_exposure *exposure;
 };
 
 /* What a receive or a probe found. The size is the sender's: a message that exceeds the buffer

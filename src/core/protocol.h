@@ -20,8 +20,9 @@ struct hw_message_packet {
 struct hw_offer {
     uint64_t size;
     uint64_t address; /* where a rendezvous' data lies in the sender, if in one block; or 0 */
+    uint64_t key;     /* with the address, a hw_rdma_key, if the data is exposed */
     uint32_t cookie;  /* 0 if the sender wants no answer */
-    uint8_t is_rendezvous;
+    uint8_t is_rendezvous, is_exposed;
 };
 
 struct hw_opening_packet {
@@ -82,6 +83,11 @@ void hw_post_receipt(struct hw_route *route, uint32_t cookie, bool was_cancelled
 /* The receive has matched a rendezvous. */
 void hw_rendezvous_accept(struct hw_receive *receive, struct hw_route *route,
                           const struct hw_offer *offer);
+
+/* Between nodes. The second returns false if the message must come in pieces after all. */
+void hw_rendezvous_expose(struct hw_send *send, struct hw_offer *offer);
+bool hw_rendezvous_read(struct hw_receive *receive, struct hw_route *route,
+                        const struct hw_offer *offer);
 
 /* Stores bytes of a message, and drops those that lie past the buffer. */
 HW_INLINE void hw_receive_store(const struct hw_buffer *buffer, size_t offset, const void *data,

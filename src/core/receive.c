@@ -1,4 +1,5 @@
 /* The receiver's end of tagged messages. */
+#include "base/fatal.h"
 #include "base/memory.h"
 #include "core/budget.h"
 #include "core/protocol.h"
@@ -35,6 +36,10 @@ static size_t arrival_bytes(const struct hw_offer *offer) {
 static HW_NOINLINE struct hw_arrival *keep(struct hw_route *route, struct hw_context *context,
                                            const struct hw_envelope *envelope,
                                            struct hw_offer offer) {
+    /* The index would take it for a wildcard. */
+    if (envelope->source < 0 || envelope->tag < 0)
+        hw_fatal("refused a malformed packet from rank %d: its source or tag is negative",
+                 route->link.peer);
     struct hw_arrival *arrival = hw_allocate(arrival_bytes(&offer));
     arrival->entry.source = envelope->source;
     arrival->entry.tag = envelope->tag;

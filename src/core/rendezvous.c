@@ -151,6 +151,8 @@ void hw_rendezvous_accept(struct hw_receive *receive, struct hw_route *route,
         take_own(receive, hw_send_named(route, offer->cookie), size);
         return;
     }
+    if (route->link.stream && offer->is_exposed && hw_rendezvous_read(receive, route, offer))
+        return;
 
     struct hw_lane *lane = hw_route_lane(route);
     bool may_fetch = offer->address && hw_kernel_copy_allowed(route->link.local_rank);

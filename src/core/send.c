@@ -2,6 +2,7 @@
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "core/protocol.h"
+#include "transport/ofi/rdma.h"
 
 #include <string.h>
 
@@ -46,8 +47,11 @@ bool hw_send_now(struct hw_team *team, enum hw_channel channel, int rank, int ta
 }
 
 void hw_send_finish(struct hw_send *send) {
-    if (send->cookie)
+    if (send->cookie) {
         hw_table_remove(&hw_route_lane(send->route)->sends, send->cookie);
+        if (send->exposure)
+            hw_rdma_withdraw(send->exposure);
+    }
     hw_completion_finish(&send->done);
 }
 
@@ -115,6 +119,8 @@ static bool emit_opening(struct hw_send *send, struct hw_route *route) {
     if (!is_eager) {
         opening.offer.is_rendezvous = true;
         opening.offer.address = send->buffer.layout ? 0 : (uintptr_t)send->buffer.base;
+        if (route->link.stream)
+            hw_rendezvous_expose(send, &opening.offer);
         send->wants_receipt = true;
     }
     send->end = is_eager ? send->buffer.size : 0;

@@ -7,10 +7,12 @@ set(PATHS_direct "")
 set(PATHS_general HAWSER_RINGS=0 HAWSER_KERNEL_COPY=no HAWSER_MAPPED_REGIONS=no
                   HAWSER_SHARED_COLLECTIVES=no)
 set(PATHS_network HAWSER_RANKS_PER_NODE=1)
-set(PATHS_uneven HAWSER_RANKS_PER_NODE=2,1,3 HAWSER_RDMA_THRESHOLD=1K)
+# This set also follows the rules of RDMA hardware, and uses RDMA wherever it can.
+set(PATHS_uneven HAWSER_RANKS_PER_NODE=2,1,3 HAWSER_RDMA_THRESHOLD=1K
+                 HAWSER_LIBFABRIC=$<TARGET_FILE:strict_fabric>)
 
-# Loading libfabric costs each rank a good part of a second, so a test crosses the network only
-# twice: with the fewest ranks that make two nodes, and with the most that are still few.
+# To keep the suite quick, a test crosses the network only twice:
+# with the fewest ranks that make two nodes, and with the most that are still few.
 function(hawser_paths_for ranks rank_counts result)
   list(SORT rank_counts COMPARE NATURAL)
   foreach(count IN LISTS rank_counts)
@@ -52,6 +54,7 @@ function(hawser_job_tests suite)
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM stem)
     hawser_test_program(${suite}_${stem} ${source} ${ARGN})
+    add_dependencies(${suite}_${stem} strict_fabric)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
     file(STRINGS ${source} ranks_line REGEX "Ranks:( [0-9]+)+" LIMIT_COUNT 1)
     string(REGEX REPLACE ".*Ranks:" "" ranks_line "${ranks_line}")

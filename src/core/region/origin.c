@@ -21,6 +21,7 @@ struct pending {
     uint64_t key;
     uint64_t last_number; /* of its requests, once all are sent */
     size_t sent, received;
+    bool was_declined;
 };
 
 struct channel {
@@ -30,6 +31,8 @@ struct channel {
     size_t reply_bytes;
     struct hw_outgoing outgoing;
     bool is_submitted;
+    struct hw_exposure *exposure; /* of the first unsent operation, if it goes by RDMA */
+    bool awaits_rdma;
 };
 
 /* Each is guarded by its lane. */
@@ -106,7 +109,9 @@ static size_t send_transfer(struct hw_link *link, const struct pending *pending,
         request->runs[i] = runs[i];
     if (payload)
         hw_pack(&request->runs[run_count], &operation->here, pending->sent, payload);
+    link->is_corked = payload && pending->sent + covered < operation->there.size;
     hw_link_commit(link, operation->kind, size);
+    link->is_corked = false;
     return covered;
 }
 
@@ -126,14 +131,54 @@ static size_t send_atomic(struct hw_link *link, const struct hw_operation *opera
     return operation->there.size;
 }
 
+static void expose_if_large(struct channel *channel, const struct pending *pending) {
+    const struct hw_operation *operation = &pending->operation;
+    const struct hw_buffer *here = &operation->here;
+    if (!channel->exposure && !pending->sent && !pending->was_declined && !here->layout &&
+        !operation->there.layout && operation->kind != HW_PACKET_ATOMIC &&
+        hw_rdma_suits(HW_RDMA_REGION, here->size))
+        channel->exposure =
+            hw_rdma_expose(&channel->route->link, here->base, here->size,
+                           fetches(operation) ? HW_RDMA_WRITABLE : HW_RDMA_READABLE);
+}
+
+static bool send_rdma(struct channel *channel, const struct hw_operation *operation,
+                      struct hw_request_header header) {
+    struct hw_rdma_request *request = hw_link_reserve(&channel->route->link, sizeof *request);
+    if (!request)
+        return false;
+    *request =
+        (struct hw_rdma_request){header, (uintptr_t)operation->there.base, operation->here.size,
+                                 fetches(operation), channel->exposure->key};
+    hw_link_commit(&channel->route->link, HW_PACKET_RDMA, sizeof *request);
+    channel->requests++;
+    channel->awaits_rdma = true;
+    return true;
+}
+
+/* Returns the operation that the target has moved, or declined to. */
+static struct pending *end_rdma(struct channel *channel) {
+    hw_rdma_withdraw(channel->exposure);
+    channel->exposure = NULL;
+    channel->awaits_rdma = false;
+    return channel->unsent;
+}
+
 /* Finishes when all is sent, or when replies must come first; the next one resumes it. */
 static enum hw_progress emit(struct hw_outgoing *outgoing, struct hw_route *route) {
     struct channel *channel = HW_CONTAINER_OF(outgoing, struct channel, outgoing);
     enum hw_progress progress = HW_IDLE;
-    while (channel->unsent && channel->reply_bytes < MAX_REPLY_BYTES) {
+    while (channel->unsent && !channel->awaits_rdma && channel->reply_bytes < MAX_REPLY_BYTES) {
         struct pending *pending = channel->unsent;
         const struct hw_operation *operation = &pending->operation;
         struct hw_request_header header = {pending->key, channel->requests + 1};
+        if (route->link.stream)
+            expose_if_large(channel, pending);
+        if (channel->exposure) {
+            if (!send_rdma(channel, operation, header))
+                return progress;
+            break;
+        }
         size_t covered = operation->kind == HW_PACKET_ATOMIC
                              ? send_atomic(&route->link, operation, header)
                              : send_transfer(&route->link, pending, header);
@@ -258,6 +303,13 @@ void hw_origin_take_reply(struct hw_link *from, const void *packet, size_t size)
     if (!channel || reply->number > channel->requests)
         hw_region_bad_packet(from, "it answers no request");
 
+    if (channel->awaits_rdma && reply->number == channel->requests) {
+        struct pending *pending = end_rdma(channel);
+        pending->sent = pending->received = pending->operation.here.size;
+        pending->last_number = reply->number;
+        channel->unsent = pending->next;
+        resume(channel);
+    }
     retire_answered(origin, channel, reply->number);
     if (size > sizeof *reply) {
         take_data(channel, reply->data, size - sizeof *reply);
@@ -274,6 +326,18 @@ static bool has_operations(struct hw_lane *lane, int peer) {
     bool has_some = channel && channel->oldest;
     hw_lane_leave(lane);
     return has_some;
+}
+
+void hw_origin_take_decline(struct hw_link *from, const void *packet, size_t size) {
+    (void)packet;
+    struct channel *channel =
+        from->port->lane == HW_SERVICE_LANE
+            ? NULL
+            : hw_map_find(&origins[from->port->lane].channels, (uint64_t)from->peer);
+    if (size || !channel || !channel->awaits_rdma)
+        hw_region_bad_packet(from, "it answers no request");
+    end_rdma(channel)->was_declined = true;
+    resume(channel);
 }
 
 bool hw_origin_is_idle(struct hw_lane *lane, int peer) {

@@ -6,12 +6,15 @@
 
 #include "core/region/access.h"
 #include "core/route.h"
+#include "transport/ofi/rdma.h"
 
 enum {
     HW_PACKET_PUT = HW_PACKET_REGIONS,
     HW_PACKET_GET,
     HW_PACKET_ATOMIC,
     HW_PACKET_REPLY,
+    HW_PACKET_RDMA,
+    HW_PACKET_DECLINE, /* of an RDMA request, which the origin then makes again in pieces */
 };
 
 struct hw_request_header {
@@ -39,6 +42,15 @@ struct hw_atomic_request {
     uint8_t unused[5];
 };
 
+/* A large put or get between nodes. The origin exposes its buffer, and the target's helper moves
+ * the data. So a region is never registered whole, which would pin all of a sparse heap, and is
+ * open to nobody but its own checks. No later request is sent until this one is answered. */
+struct hw_rdma_request {
+    struct hw_request_header header;
+    uint64_t offset, size, is_get;
+    struct hw_rdma_key buffer;
+};
+
 struct hw_reply {
     uint64_t number;
     char data[];
@@ -57,12 +69,12 @@ void hw_origin_start(const struct hw_target *target, const struct hw_operation *
                      struct hw_access access);
 /* Whether the lane has no operation under way to the peer, which a direct copy could overtake. */
 bool hw_origin_is_idle(struct hw_lane *lane, int peer);
-hw_packet_handler hw_origin_take_reply;
+hw_packet_handler hw_origin_take_reply, hw_origin_take_decline;
 
 /* service.c */
 /* Lets packets reach the region, and gives it its key. */
 void hw_service_add(struct hw_region *region);
 void hw_service_remove(struct hw_region *region);
-hw_packet_handler hw_service_put, hw_service_get, hw_service_atomic;
+hw_packet_handler hw_service_put, hw_service_get, hw_service_atomic, hw_service_rdma;
 
 _Noreturn HW_COLD void hw_region_bad_packet(const struct hw_link *from, const char *fault);

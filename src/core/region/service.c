@@ -157,6 +157,33 @@ void hw_service_get(struct hw_link *from, const void *packet, size_t size) {
     end_request(from, &request->header, true);
 }
 
+static void answer_rdma(struct hw_link *link, void *number) {
+    reply(hw_route_of(link), (uintptr_t)number, NULL, 0);
+    hw_wake_threads();
+}
+
+void hw_service_rdma(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_rdma_request *request = packet;
+    struct hw_region *region =
+        begin_request(from, packet, size == sizeof *request && from->stream && request->size);
+    if (!holds_block(region, request->offset, request->size) ||
+        (region->admits && !region->admits(region, request->offset, request->size)))
+        hw_region_bad_packet(from, "it reaches outside its window, heap or segment");
+    struct hw_rdma_transfer transfer = {.is_write = request->is_get,
+                                        .here = (char *)((uintptr_t)region->base + request->offset),
+                                        .there = request->buffer,
+                                        .size = request->size,
+                                        .finished = answer_rdma,
+                                        .argument = (void *)(uintptr_t)request->header.number};
+    struct hw_route *route = hw_route_of(from);
+    if (hw_rdma_start(from, &transfer))
+        hw_count(&hw_route_lane(route)->counters, HW_COUNTER_RDMA_BYTES, (int64_t)transfer.size);
+    else
+        hw_route_post(route, HW_PACKET_DECLINE, NULL, 0, NULL, 0);
+    /* What is owed for earlier requests stays owed, and must not cover this one. */
+    hw_lock_release(&regions_lock);
+}
+
 static bool is_valid_atomic(unsigned op, unsigned type) {
     return op <= HW_ATOMIC_MULTIPLY && (type == HW_INT32 || type == HW_UINT32 || type == HW_FLOAT ||
                                         type == HW_INT64 || type == HW_UINT64 || type == HW_DOUBLE);

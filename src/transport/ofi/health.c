@@ -74,6 +74,11 @@ static bool has_lasted(uint64_t *since, uint64_t now, int seconds) {
     return seconds && now - *since >= (uint64_t)seconds * HW_SECOND;
 }
 
+static int launcher_seconds(void) {
+    int timeout = hw_settings.network_timeout;
+    return timeout && timeout < LAUNCHER_SECONDS ? timeout : LAUNCHER_SECONDS;
+}
+
 static void write_off(struct hw_stream *stream) {
     stream->health.is_closed = true;
     drop_lifeline(&stream->health);
@@ -94,7 +99,7 @@ static void judge_silence(struct hw_stream *stream, uint64_t now, bool is_stoppi
     bool has_exited = error == ECONNREFUSED;
     bool is_certain = has_exited || (!hw_network.is_tcp && health->error);
     bool is_over = has_lasted(&health->failing_since, now,
-                              is_certain ? LAUNCHER_SECONDS : hw_settings.network_timeout);
+                              is_certain ? launcher_seconds() : hw_settings.network_timeout);
     if (is_certain ? health->may_have_left || (has_exited && is_stopping)
                    : is_over && health->may_have_left && !hw_network.is_tcp)
         write_off(stream);
@@ -123,7 +128,7 @@ static bool is_settled(const struct hw_stream *stream) {
 
 static void check(struct hw_stream *stream, uint64_t now, bool is_stopping) {
     struct hw_health *health = &stream->health;
-    if (health->has_lost_data && has_lasted(&health->lost_since, now, LAUNCHER_SECONDS))
+    if (health->has_lost_data && has_lasted(&health->lost_since, now, launcher_seconds()))
         lose(stream, hw_libfabric.strerror(health->error));
     if (is_settled(stream) || stream->acknowledged != health->acknowledged) {
         drop_lifeline(health);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/settings.h"
+#include "transport/ofi/shortcuts.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -32,22 +33,26 @@ static void return_variable(struct loan loan) {
 static void *open_library(void) {
     /* Or a library that libfabric links takes over six signals. */
     struct loan loan = borrow_variable("IPATH_NO_BACKTRACE", "1");
-    void *library = dlopen(hw_settings.libfabric, RTLD_NOW | RTLD_LOCAL);
+    void *library = hw_shortcut_open(hw_settings.libfabric);
     return_variable(loan);
     return library;
 }
 
-/* Before 1.18 the best TCP provider is called "net", and whoever asks for "tcp" means it too.
- * The first query reads the variable. */
-static void admit_net_as_tcp(void) {
+/* The first query starts the providers, and reads the variable that filters them. */
+static void start_providers(void) {
+    uint32_t version = hw_libfabric.version();
+    /* Before 1.18 the best TCP provider is called "net", and whoever asks for "tcp" means it too.
+     */
     const char *filter = getenv("FI_PROVIDER");
-    if (!filter || strcasecmp(filter, "tcp") != 0 || hw_libfabric.version() >= FI_VERSION(1, 18))
-        return;
-    struct loan loan = borrow_variable("FI_PROVIDER", "tcp,net");
+    bool widens = filter && strcasecmp(filter, "tcp") == 0 && version < FI_VERSION(1, 18);
+    struct loan loan = widens ? borrow_variable("FI_PROVIDER", "tcp,net") : (struct loan){0};
+    hw_shortcut_hide_kernel_symbols((void *)hw_libfabric.version, FI_MAJOR(version) == 1);
     struct fi_info *found = NULL;
     hw_libfabric.getinfo(HW_FABRIC_API, NULL, NULL, FI_PROV_ATTR_ONLY, NULL, &found);
     hw_libfabric.freeinfo(found);
-    return_variable(loan);
+    hw_shortcut_hide_kernel_symbols((void *)hw_libfabric.version, false);
+    if (widens)
+        return_variable(loan);
 }
 
 const char *hw_libfabric_load(void) {
@@ -69,6 +74,6 @@ const char *hw_libfabric_load(void) {
         !calls.version || calls.version() < HW_FABRIC_API)
         return "it is not libfabric 1.11 or later";
     hw_libfabric = calls;
-    admit_net_as_tcp();
+    start_providers();
     return NULL;
 }

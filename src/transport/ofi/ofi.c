@@ -15,6 +15,7 @@
 atomic_bool hw_ofi_is_open;
 
 static void name_this_process(void) {
+    hw_network.contact.name = hw_peer_name(hw_job.rank);
     hw_network.contact.secret = hw_random();
     gethostname(hw_network.contact.host, sizeof hw_network.contact.host - 1);
 }

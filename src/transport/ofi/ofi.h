@@ -12,6 +12,7 @@
 
 /* What another process needs to send to this one. Plain bytes, to be kept from outsiders. */
 struct hw_contact {
+    struct hw_peer_name name;
     uint64_t secret;
     char host[64];
     char addresses[2][64]; /* of the program's endpoint, and the service lane's */
@@ -24,9 +25,10 @@ extern atomic_bool hw_ofi_is_open;
 void hw_ofi_start(void);
 
 /* For processes of different jobs. One introduces itself by any means and the other meets it; the
- * second may then send, and the first answer. Either call opens the network if need be. */
+ * second may then send, and the first answer. Either call opens the network if need be, which in a
+ * job on one node reaches only that host. Meeting returns the peer. */
 void hw_ofi_introduce(struct hw_contact *own);
-void hw_ofi_meet(int peer, const struct hw_contact *contact);
+int hw_ofi_meet(const struct hw_contact *contact);
 
 void hw_ofi_open_link(struct hw_link *link);
 bool hw_ofi_poll(struct hw_port *port, const atomic_long *pending);
@@ -37,5 +39,6 @@ void hw_ofi_note_sleep(int lane, bool is_asleep);
 /* Tells the peers that this process may now exit, and returns once they hold all that it sent. */
 void hw_ofi_stop(void);
 
-/* Which provider a job across hosts would use from here and why, as lines of text to free(). */
+/* The provider in use and why, as lines of text to free(). In a job on one node, the one that a job
+ * across hosts would use from here. */
 char *hw_ofi_describe(void);

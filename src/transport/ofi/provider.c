@@ -28,6 +28,8 @@ struct search {
     struct fi_info *chosen;
 };
 
+static char *outcome; /* of the search that opened the network */
+
 /* The name at this place in the setting, to free(); or NULL past its end. */
 static char *listed_name(size_t index) {
     static const char separators[] = ", \t\r\n";
@@ -46,7 +48,7 @@ static char *listed_name(size_t index) {
     }
 }
 
-static struct fi_info *query(const char *name, const char *source) {
+static struct fi_info *query(const char *name) {
     struct fi_info *hints = hw_libfabric.dupinfo(NULL);
     hints->caps = FI_MSG | FI_RMA;
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
@@ -59,7 +61,7 @@ static struct fi_info *query(const char *name, const char *source) {
         FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
     hints->fabric_attr->prov_name = hw_format("%s", name);
     struct fi_info *offers = NULL;
-    hw_libfabric.getinfo(HW_FABRIC_API, source, NULL, source ? FI_SOURCE : 0, hints, &offers);
+    hw_libfabric.getinfo(HW_FABRIC_API, NULL, NULL, 0, hints, &offers);
     hw_libfabric.freeinfo(hints);
     return offers;
 }
@@ -104,7 +106,7 @@ static int rate(const struct fi_info *offer, const char *name, bool is_one_host)
 }
 
 static struct fi_info *best_offer(const char *name, bool is_one_host, bool *is_offered) {
-    struct fi_info *offers = query(name, NULL);
+    struct fi_info *offers = query(name);
     const struct fi_info *best = NULL;
     int best_rating = 0;
     *is_offered = false;
@@ -176,13 +178,18 @@ static void begin_search(struct search *search, bool is_one_host) {
     HW_ASSERT(search->log);
 }
 
-/* Returns the log, to free(). */
+/* Returns the outcome and the log, to free(). */
 static char *end_search(struct search *search) {
     const char *filter = getenv("FI_PROVIDER");
     if (filter)
-        fprintf(search->log, "  (FI_PROVIDER=%s hides the others from Hawser)\n", filter);
+        fprintf(search->log, "  (FI_PROVIDER=%s hides the others)\n", filter);
     fclose(search->log);
-    return search->text;
+    uint32_t version = hw_libfabric.version();
+    char *text = hw_format("%s, of the providers of libfabric %u.%u in HAWSER_PROVIDERS:\n%s",
+                           search->chosen ? search->chosen->fabric_attr->prov_name : "none",
+                           FI_MAJOR(version), FI_MINOR(version), search->text);
+    free(search->text);
+    return text;
 }
 
 static void load_or_stop(void) {
@@ -194,7 +201,7 @@ static void load_or_stop(void) {
 }
 
 static _Noreturn void give_up(struct search *search) {
-    hw_fatal("no network provider in HAWSER_PROVIDERS works on every node. On %s:\n%s",
+    hw_fatal("found no network that works on every node. Host %s can use %s",
              hw_network.contact.host, end_search(search));
 }
 
@@ -263,7 +270,7 @@ void hw_provider_agree(void) {
             index = open_from(&search, next);
         }
     }
-    free(end_search(&search));
+    outcome = end_search(&search);
 }
 
 void hw_provider_open_alone(void) {
@@ -272,11 +279,12 @@ void hw_provider_open_alone(void) {
     begin_search(&search, true);
     if (open_from(&search, 0) == NONE)
         give_up(&search);
-    free(end_search(&search));
+    outcome = end_search(&search);
 }
 
 char *hw_ofi_describe(void) {
-    HW_ASSERT(!hw_ofi_is_open);
+    if (outcome)
+        return hw_format("%s", outcome);
     hw_settings_load();
     const char *fault = hw_libfabric_load();
     if (fault)
@@ -284,12 +292,7 @@ char *hw_ofi_describe(void) {
     struct search search;
     begin_search(&search, false);
     open_from(&search, 0);
-    char *log = end_search(&search);
-    char *text =
-        hw_format("%s, with libfabric %u.%u; the first in HAWSER_PROVIDERS that works:\n%s",
-                  search.chosen ? search.chosen->fabric_attr->prov_name : "none",
-                  FI_MAJOR(hw_libfabric.version()), FI_MINOR(hw_libfabric.version()), log);
-    free(log);
+    char *text = end_search(&search);
     close_chosen(&search);
     return text;
 }

@@ -23,35 +23,38 @@ static struct operation *operation_of(struct hw_list *node) {
     return HW_CONTAINER_OF(node, struct operation, node);
 }
 
-bool hw_rdma_suits_message(size_t size) {
-    return size >= hw_settings.rdma_threshold;
+bool hw_rdma_suits(enum hw_rdma_purpose purpose, size_t size) {
+    static const size_t over_tcp[] = {[HW_RDMA_MESSAGE] = 64 * HW_KIB, [HW_RDMA_REGION] = HW_MIB};
+    static const size_t in_hardware[] = {[HW_RDMA_MESSAGE] = 0, [HW_RDMA_REGION] = 128 * HW_KIB};
+    size_t threshold = hw_settings.rdma_threshold ? hw_settings.rdma_threshold
+                       : hw_network.is_tcp        ? over_tcp[purpose]
+                                                  : in_hardware[purpose];
+    return hw_settings.rdma && size >= threshold;
 }
 
-bool hw_rdma_suits_regions(void) {
-    return hw_ofi_is_open && hw_settings.rdma_threshold < SIZE_MAX;
-}
-
-struct hw_exposure *hw_rdma_expose(int lane, void *base, size_t size, bool is_writable,
-                                   struct hw_rdma_key *key) {
-    struct hw_endpoint *endpoint = hw_endpoint_of(lane);
+struct hw_exposure *hw_rdma_expose(struct hw_link *link, void *base, size_t size,
+                                   enum hw_rdma_access access) {
+    struct hw_endpoint *endpoint = link->stream->endpoint;
+    struct hw_exposure *exposure = NULL;
     struct fid_mr *registration;
     hw_lock_take(&endpoint->lock);
     if (hw_endpoint_register(endpoint, base, size,
-                             FI_REMOTE_READ | (is_writable ? FI_REMOTE_WRITE : 0),
+                             access == HW_RDMA_WRITABLE ? FI_REMOTE_WRITE : FI_REMOTE_READ,
                              &registration) == 0) {
-        bool counts_from_zero = !(endpoint->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR);
-        *key =
-            (struct hw_rdma_key){fi_mr_key(registration), counts_from_zero ? 0 : (uintptr_t)base};
+        bool is_virtual = endpoint->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
+        exposure = hw_allocate(sizeof *exposure);
+        *exposure = (struct hw_exposure){
+            {fi_mr_key(registration), is_virtual ? (uintptr_t)base : 0}, endpoint, registration};
     }
     hw_lock_release(&endpoint->lock);
-    return (struct hw_exposure *)registration;
+    return exposure;
 }
 
-void hw_rdma_withdraw(int lane, struct hw_exposure *exposure) {
-    struct hw_endpoint *endpoint = hw_endpoint_of(lane);
-    hw_lock_take(&endpoint->lock);
-    fi_close(&((struct fid_mr *)exposure)->fid);
-    hw_lock_release(&endpoint->lock);
+void hw_rdma_withdraw(struct hw_exposure *exposure) {
+    hw_lock_take(&exposure->endpoint->lock);
+    fi_close(&exposure->registration->fid);
+    hw_lock_release(&exposure->endpoint->lock);
+    free(exposure);
 }
 
 static int post(struct operation *operation) {

@@ -11,14 +11,22 @@ struct hw_rdma_key {
     uint64_t address; /* of the first byte, as the provider counts */
 };
 
-/* Whether the setting and the provider favour RDMA over packets, for a message or for a region. */
-bool hw_rdma_suits_message(size_t size);
-bool hw_rdma_suits_regions(void);
+/* Whether the settings and the provider favour RDMA over packets for so many bytes. */
+enum hw_rdma_purpose { HW_RDMA_MESSAGE, HW_RDMA_REGION };
+bool hw_rdma_suits(enum hw_rdma_purpose purpose, size_t size);
 
-/* Lets links to this lane read the range, and perhaps write it. NULL if the provider refuses. */
-struct hw_exposure *hw_rdma_expose(int lane, void *base, size_t size, bool is_writable,
-                                   struct hw_rdma_key *key);
-void hw_rdma_withdraw(int lane, struct hw_exposure *exposure);
+struct hw_exposure {
+    struct hw_rdma_key key;
+    struct hw_endpoint *endpoint;
+    struct fid_mr *registration;
+};
+
+/* Opens a range to whoever is told the key, at the far end of the link. NULL if the provider will
+ * not take the memory. */
+enum hw_rdma_access { HW_RDMA_READABLE, HW_RDMA_WRITABLE };
+struct hw_exposure *hw_rdma_expose(struct hw_link *link, void *base, size_t size,
+                                   enum hw_rdma_access access);
+void hw_rdma_withdraw(struct hw_exposure *exposure);
 
 struct hw_rdma_transfer {
     bool is_write;

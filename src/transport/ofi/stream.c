@@ -85,9 +85,12 @@ struct hw_stream *hw_stream_open(int lane, int peer, int remote_lane) {
     return open_with(lane, peer, remote_lane, &contact);
 }
 
-void hw_ofi_meet(int peer, const struct hw_contact *contact) {
+int hw_ofi_meet(const struct hw_contact *contact) {
     hw_ofi_introduce(&(struct hw_contact){0});
-    open_with(0, peer, 0, contact);
+    int peer = hw_peer_named(contact->name);
+    if (peer >= hw_job.size)
+        open_with(0, peer, 0, contact);
+    return peer;
 }
 
 void hw_ofi_open_link(struct hw_link *link) {
