@@ -9,9 +9,9 @@ struct listing {
 
 /* This and the next return whether the listing can go on. */
 static bool list_block(struct listing *listing, uintptr_t address, size_t size) {
-    struct iovec *last = listing->count ? &listing->blocks[listing->count - 1] : NULL;
+    struct iovec *last = &listing->blocks[listing->count ? listing->count - 1 : 0];
     size = hw_min(size, listing->wanted);
-    if (last && (uintptr_t)last->iov_base + last->iov_len == address)
+    if (listing->count && (uintptr_t)last->iov_base + last->iov_len == address)
         last->iov_len += size;
     else if (listing->count < listing->room)
         listing->blocks[listing->count++] = (struct iovec){(void *)address, size};

@@ -62,7 +62,7 @@ static const struct hw_layout *loop(ptrdiff_t offset, const struct hw_layout *it
 }
 
 static bool same_loop(const struct hw_layout *a, const struct hw_layout *b) {
-    if (!a || a->repeats != b->repeats || a->stride != b->stride || a->parts != b->parts)
+    if (a->repeats != b->repeats || a->stride != b->stride || a->parts != b->parts)
         return false;
     for (size_t i = 0; i < a->parts; i++)
         if (a->offsets[i] != b->offsets[i] || hw_part_size(a, i) != hw_part_size(b, i) ||
@@ -97,7 +97,7 @@ void hw_layout_add(struct hw_layout_builder *builder, ptrdiff_t offset,
     const struct hw_layout *inner =
         count == 1 ? hw_layout_hold(item) : loop(0, item, count, stride, 0);
     const struct hw_layout *last = builder->count ? builder->parts[builder->count - 1].inner : NULL;
-    if (last != inner && same_loop(last, inner)) {
+    if (last && last != inner && same_loop(last, inner)) {
         hw_layout_release(inner);
         inner = hw_layout_hold(last);
     }

@@ -110,8 +110,9 @@ static void move_row(const struct hw_layout *layout, struct range range,
         struct range piece = take(&range, starts[part + 1] - range.offset);
         piece.memory += (size_t)layout->offsets[part];
         piece.offset -= starts[part];
-        if (hw_part_inner(layout, part))
-            move_item(layout->inners[part], piece, direction);
+        const struct hw_layout *inner = hw_part_inner(layout, part);
+        if (inner)
+            move_item(inner, piece, direction);
         else
             move_bytes(piece, direction);
         part++;

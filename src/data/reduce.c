@@ -5,6 +5,10 @@
 #include "data/copy.h"
 #include "data/vector.h"
 
+#if defined(__clang__) /* it warns of each type that has no vector instructions */
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 typedef unsigned __int128 uint128;
 #if defined(__x86_64__)
 typedef __float128 float128;

@@ -91,9 +91,9 @@ static int structure(struct numbers counts, struct numbers lengths, struct numbe
     type->field_count = (size_t)count;
     type->fields = hw_allocate_zeroed(type->field_count, sizeof *type->fields);
     for (MPI_Count i = 0; i < count; i++) {
-        type->fields[i] =
-            (struct field){FIND(KIND_DATATYPE, array_of_types[i]), (size_t)number_at(lengths, i)};
-        datatype_hold(type->fields[i].type);
+        struct datatype *member = NEED_DATATYPE(NULL, array_of_types[i]);
+        type->fields[i] = (struct field){member, (size_t)number_at(lengths, i)};
+        datatype_hold(member);
     }
     recipe_add(type, counts, 1);
     recipe_add(type, lengths, count);

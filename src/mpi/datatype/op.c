@@ -224,7 +224,7 @@ int PMPI_Reduce_local_c(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_
     TRY(op_reduction(NULL, op, type, &reduction));
     REQUIRE(NULL, inbuf != inoutbuf || in.size == 0, MPI_ERR_BUFFER,
             "inbuf and inoutbuf are the same buffer");
-    if (reduction.kernel)
+    if (!reduction.user)
         hw_accumulate(&reduction, &inout, 0, &in);
     else
         call_user(reduction.context[0], type, inbuf, inoutbuf, (size_t)count);
