@@ -42,12 +42,20 @@ HW_INLINE struct hw_table_slot *hw_table_slot(const struct hw_table *table, uint
     return HW_LIKELY(chunk) ? &chunk[id % HW_TABLE_CHUNK] : NULL;
 }
 
-/* NULL for any stale or garbage value. */
-HW_INLINE void *hw_table_find(const struct hw_table *table, uint32_t id) {
-    struct hw_table_slot *slot = hw_table_slot(table, id);
+HW_INLINE void *hw_table_item(const struct hw_table_slot *slot, uint32_t id) {
     if (HW_UNLIKELY(!slot || atomic_load_explicit(&slot->id, memory_order_relaxed) != id))
         return NULL;
     return atomic_load_explicit(&slot->item, memory_order_relaxed);
+}
+
+/* NULL for any stale or garbage value. */
+HW_INLINE void *hw_table_find(const struct hw_table *table, uint32_t id) {
+    return hw_table_item(hw_table_slot(table, id), id);
+}
+
+/* Quicker, for a fast path: also NULL for an item beyond the first chunk. */
+HW_INLINE void *hw_table_find_early(const struct hw_table *table, uint32_t id) {
+    return hw_table_item(hw_table_slot(table, id | HW_TABLE_SHORT_INDEX), id);
 }
 
 /* Never returns 0. More than HW_TABLE_CAPACITY items at once are fatal. */

@@ -103,7 +103,8 @@ HW_MUST_USE int datatype_check_buffer(const void *on, const void *base, MPI_Coun
 HW_INLINE bool datatype_is_plain_buffer(const struct datatype *type, const void *base,
                                         MPI_Count count) {
     bool is_address = (uintptr_t)base + 1 > 2; /* not NULL, nor MPI_IN_PLACE of either ABI */
-    return type && type->plain && (uint64_t)count <= UINT32_MAX && (is_address || count == 0);
+    return HW_LIKELY(type) && HW_LIKELY(type->plain) && HW_LIKELY((uint64_t)count <= UINT32_MAX) &&
+           (HW_LIKELY(is_address) || count == 0);
 }
 
 /* Checks the three arguments that name a buffer, and describes it. `type` may be NULL. Whoever

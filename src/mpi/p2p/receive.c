@@ -79,7 +79,7 @@ static HW_NOINLINE int ireceive(void *base, MPI_Count count, MPI_Datatype dataty
 
 int PMPI_Recv(void *base, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm handle,
               MPI_Status *status) {
-    struct comm *comm = FIND(KIND_COMM, handle);
+    struct comm *comm = FIND_EARLY(KIND_COMM, handle);
     size_t size;
     if (!transfer_is_plain(comm, RECEIVING, base, count, datatype, source, tag, &size) ||
         HW_UNLIKELY(!status_is_allowed(status)))
@@ -90,7 +90,7 @@ int PMPI_Recv(void *base, int count, MPI_Datatype datatype, int source, int tag,
 
 int PMPI_Irecv(void *base, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm handle,
                MPI_Request *request) {
-    struct comm *comm = FIND(KIND_COMM, handle);
+    struct comm *comm = FIND_EARLY(KIND_COMM, handle);
     size_t size;
     if (!transfer_is_plain(comm, RECEIVING, base, count, datatype, source, tag, &size) ||
         HW_UNLIKELY(!request) || HW_UNLIKELY(!pool.free))

@@ -78,7 +78,7 @@ static HW_NOINLINE int isend(const void *base, MPI_Count count, MPI_Datatype dat
 
 int PMPI_Send(const void *base, int count, MPI_Datatype datatype, int dest, int tag,
               MPI_Comm handle) {
-    struct comm *comm = FIND(KIND_COMM, handle);
+    struct comm *comm = FIND_EARLY(KIND_COMM, handle);
     size_t size;
     if (!transfer_is_plain(comm, SENDING, base, count, datatype, dest, tag, &size))
         return send(base, count, datatype, dest, tag, handle, HW_SEND_STANDARD);
@@ -90,7 +90,7 @@ int PMPI_Send(const void *base, int count, MPI_Datatype datatype, int dest, int 
 
 int PMPI_Isend(const void *base, int count, MPI_Datatype datatype, int dest, int tag,
                MPI_Comm handle, MPI_Request *request) {
-    struct comm *comm = FIND(KIND_COMM, handle);
+    struct comm *comm = FIND_EARLY(KIND_COMM, handle);
     size_t size;
     if (!transfer_is_plain(comm, SENDING, base, count, datatype, dest, tag, &size) ||
         HW_UNLIKELY(!request))

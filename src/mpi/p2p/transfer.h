@@ -11,6 +11,9 @@
 
 #pragma GCC visibility push(hidden)
 
+/* For the fast paths, which leave all but the first few thousand handles to the general one. */
+#define FIND_EARLY(kind, handle) hw_table_find_early(&handle_tables[kind], ID_OF(handle))
+
 enum direction { SENDING, RECEIVING };
 
 HW_INLINE bool rank_is_valid(const struct comm *comm, enum direction direction, int rank) {
@@ -31,11 +34,12 @@ HW_INLINE int core_pattern(int rank_or_tag) {
 HW_INLINE bool transfer_is_plain(const struct comm *comm, enum direction direction,
                                  const void *base, int count, MPI_Datatype datatype, int rank,
                                  int tag, size_t *size) {
-    const struct datatype *type = FIND(KIND_DATATYPE, datatype);
-    if (HW_UNLIKELY(!comm || !datatype_is_plain_buffer(type, base, count)))
+    const struct datatype *type = FIND_EARLY(KIND_DATATYPE, datatype);
+    if (HW_UNLIKELY(!comm) || HW_UNLIKELY(!datatype_is_plain_buffer(type, base, count)))
         return false;
     *size = (size_t)count * type->size;
-    return HW_LIKELY(rank_is_valid(comm, direction, rank) && tag_is_valid(direction, tag));
+    return HW_LIKELY(rank_is_valid(comm, direction, rank)) &&
+           HW_LIKELY(tag_is_valid(direction, tag));
 }
 
 /* These accept MPI_PROC_NULL. The buffer borrows its layout. */
