@@ -64,6 +64,7 @@ void hw_budget_pause(struct hw_route *route) {
     }
     hw_list_append(&budget->paused, &route->paused_node);
     tell_peer(route, true);
+    hw_event_raise(HW_EVENT_PEER_PAUSED, route->link.peer, (int64_t)budget->used, 0);
 }
 
 void hw_budget_note_sleep(struct hw_lane *lane) {

@@ -6,6 +6,7 @@
  * it: when the pile stops shrinking, the budget grows instead, a step at a time. */
 #pragma once
 
+#include "base/events.h"
 #include "core/route.h"
 
 HW_COLD void hw_budget_pause(struct hw_route *route);
@@ -14,6 +15,7 @@ static inline void hw_budget_spend(struct hw_route *route, size_t bytes) {
     struct hw_lane *lane = hw_route_lane(route);
     lane->budget.used += bytes;
     hw_count(&lane->counters, HW_COUNTER_UNEXPECTED_BYTES, (int64_t)bytes);
+    hw_event_raise(HW_EVENT_PILE_GREW, 0, 0, 0);
     if (HW_UNLIKELY(lane->budget.used > lane->budget.limit) && !route->peer_is_paused)
         hw_budget_pause(route);
 }

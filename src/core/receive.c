@@ -48,6 +48,9 @@ static HW_NOINLINE struct hw_arrival *keep(struct hw_route *route, struct hw_con
     hw_match_append(&context->unexpected, &arrival->entry);
     hw_count(context->counters, HW_COUNTER_UNEXPECTED_LENGTH, 1);
     hw_budget_spend(route, arrival_bytes(&offer));
+    if (context->id % HW_CHANNELS == HW_CHANNEL_PROGRAM)
+        hw_event_raise(HW_EVENT_EARLY_MESSAGE, envelope->source, envelope->tag,
+                       (int64_t)offer.size);
     return arrival;
 }
 

@@ -1,4 +1,5 @@
 /* The sender's end of tagged messages. */
+#include "base/events.h"
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "core/protocol.h"
@@ -126,7 +127,11 @@ static bool emit_opening(struct hw_send *send, struct hw_route *route) {
     send->end = is_eager ? send->buffer.size : 0;
     if (!hw_send_piece(send, HW_PACKET_OPENING, &opening, sizeof opening))
         return false;
-    hw_count(&lane->counters, HW_COUNTER_RENDEZVOUS_SENDS, !is_eager);
+    if (!is_eager && send->envelope.context % HW_CHANNELS == HW_CHANNEL_PROGRAM) {
+        hw_count(&lane->counters, HW_COUNTER_RENDEZVOUS_SENDS, 1);
+        hw_event_raise(HW_EVENT_RENDEZVOUS, route->link.peer, send->envelope.tag,
+                       (int64_t)send->buffer.size);
+    }
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "core/wait.h"
 
 #include "base/clock.h"
+#include "base/events.h"
 #include "base/settings.h"
 #include "core/budget.h"
 #include "transport/shm/arena.h"
@@ -82,14 +83,29 @@ HW_INLINE void step(struct hw_waiter *waiter) {
         sweep_other_lanes(waiter->lane, false);
 }
 
-void hw_wait_step(struct hw_waiter *waiter) {
+static HW_COLD void timed_step(struct hw_waiter *waiter) {
+    uint64_t start = waiter->timed_at ? waiter->timed_at : hw_now();
     step(waiter);
+    waiter->timed_at = hw_now();
+    if (waiter->lane->port.lane != HW_SERVICE_LANE)
+        hw_event_announce(HW_EVENT_WAITED, (int64_t)(waiter->timed_at - start), 0, 0);
+}
+
+HW_INLINE void observed_step(struct hw_waiter *waiter) {
+    if (hw_event_is_wanted(HW_EVENT_WAITED))
+        timed_step(waiter);
+    else
+        step(waiter);
+}
+
+void hw_wait_step(struct hw_waiter *waiter) {
+    observed_step(waiter);
 }
 
 void hw_wait_pending(struct hw_lane *lane, const struct hw_completion *completion) {
     struct hw_waiter waiter = {.lane = lane, .until = completion};
     do
-        step(&waiter);
+        observed_step(&waiter);
     while (!hw_completion_is_done(completion));
 }
 

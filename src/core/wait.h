@@ -14,7 +14,7 @@ struct hw_waiter {
     const struct hw_completion *until; /* if set, packets past the one that ends it can wait */
     bool is_unannounced;               /* nobody will wake this waiter, so it only naps */
     unsigned idle_polls, ticket;
-    uint64_t idle_since, armed_at;
+    uint64_t idle_since, armed_at, timed_at;
 };
 
 HW_INLINE struct hw_waiter hw_waiter(struct hw_lane *lane) {
