@@ -47,7 +47,7 @@ struct hw_neighbors {
 /* Data whose size was not the expected one. What did not fit was dropped. */
 struct hw_coll_fault {
     bool happened;
-    int rank;
+    int rank; /* the sender's, in its job */
     size_t expected, sent;
 };
 

@@ -1,0 +1,180 @@
+/* Chooses each call's path, and drives it: in a wait, or as a task. */
+#include "coll/run.h"
+
+#include "base/memory.h"
+#include "coll/plan.h"
+#include "coll/slots.h"
+#include "coll/state.h"
+#include "core/wait.h"
+
+struct hw_coll_run {
+    struct hw_coll_run *next_spare;
+    struct spares *home;
+    bool is_on_slots;
+    struct hw_slots_call on_slots;
+    struct hw_plan plan;
+};
+
+/* Runs are reused together with their lists of steps, so a call seldom allocates. */
+static struct spares {
+    HW_OWN_LINE struct hw_lock lock;
+    struct hw_coll_run *first;
+} spares[HW_LANES];
+
+static struct hw_coll_run *take_run(const struct hw_team *team) {
+    struct spares *home = &spares[team->lane->port.lane];
+    hw_guard(&home->lock);
+    struct hw_coll_run *run = home->first;
+    if (run)
+        home->first = run->next_spare;
+    hw_unguard(&home->lock);
+    if (!run) {
+        run = hw_allocate_lines(sizeof *run);
+        run->home = home;
+    }
+    return run;
+}
+
+static void return_run(struct hw_coll_run *run) {
+    struct spares *home = run->home;
+    hw_guard(&home->lock);
+    run->next_spare = home->first;
+    home->first = run;
+    hw_unguard(&home->lock);
+}
+
+static hw_planner *const planners[HW_COLL_KINDS] = {
+    [HW_COLL_BARRIER] = hw_plan_barrier,     [HW_COLL_BROADCAST] = hw_plan_broadcast,
+    [HW_COLL_GATHER] = hw_plan_gather,       [HW_COLL_SCATTER] = hw_plan_scatter,
+    [HW_COLL_ALLGATHER] = hw_plan_allgather, [HW_COLL_ALLTOALL] = hw_plan_alltoall,
+    [HW_COLL_NEIGHBORS] = hw_plan_neighbors, [HW_COLL_REDUCE] = hw_plan_reduce,
+    [HW_COLL_ALLREDUCE] = hw_plan_reduce,    [HW_COLL_REDUCE_SCATTER] = hw_plan_reduce,
+    [HW_COLL_SCAN] = hw_plan_scan,           [HW_COLL_EXCLUSIVE_SCAN] = hw_plan_scan,
+};
+
+static void make_plan(struct hw_plan *plan, struct hw_team *team, const struct hw_coll_call *call,
+                      uint32_t what) {
+    if (call->bridge) {
+        /* The two sides' own teams count their calls apart, and the bridge counts for both. */
+        hw_plan_begin(plan, team, call,
+                      hw_collectives_sign(hw_collectives_of(call->bridge), what, 0));
+        hw_plan_across_bridge(plan);
+        return;
+    }
+    struct hw_collectives *state = team->collectives;
+    hw_plan_begin(plan, team, call,
+                  hw_collectives_sign(state, what, hw_signature_size(call, team->rank)));
+    if (state->slots)
+        hw_slots_note(state->slots, &plan->signature, HW_SLOTS_UNUSED);
+
+    if (state->acquire_at && state->sequence == state->acquire_at) {
+        hw_plan_acquire_slots(plan);
+        hw_plan_call(plan, team, *call);
+    } else if (state->spread != HW_SPREAD_NODES || !hw_plan_through_leaders(plan)) {
+        planners[call->kind](plan);
+    }
+}
+
+struct hw_coll_run *hw_coll_run_begin(struct hw_team *team, const struct hw_coll_call *call,
+                                      uint32_t what) {
+    struct hw_coll_run *run = take_run(team);
+    run->is_on_slots =
+        hw_collectives_of(team)->slots && hw_slots_begin(&run->on_slots, team, call, what);
+    if (!run->is_on_slots)
+        make_plan(&run->plan, team, call, what);
+    return run;
+}
+
+enum hw_progress hw_coll_run_advance(struct hw_coll_run *run) {
+    enum hw_progress progress =
+        run->is_on_slots ? hw_slots_advance(&run->on_slots) : hw_plan_advance(&run->plan);
+    if (progress == HW_FINISHED)
+        return_run(run);
+    return progress;
+}
+
+static enum hw_progress advance_call(struct hw_coll *coll) {
+    if (!coll->run)
+        coll->run = hw_coll_run_begin(coll->team, &coll->call, hw_signature_what(&coll->call));
+    return hw_coll_run_advance(coll->run);
+}
+
+/* Only the first call in a team's queue is a task, so polls do not visit the others. */
+static enum hw_progress advance_first(struct hw_task *task) {
+    struct hw_coll *coll = HW_CONTAINER_OF(task, struct hw_coll, task);
+    enum hw_progress progress = advance_call(coll);
+    if (progress != HW_FINISHED)
+        return progress;
+
+    struct hw_collectives *state = coll->team->collectives;
+    struct hw_coll *next = NULL;
+    hw_guard(&state->lock);
+    hw_list_remove(&coll->queued);
+    if (hw_list_is_empty(&state->queue))
+        atomic_store_explicit(&state->has_queue, false, memory_order_release);
+    else
+        next = HW_CONTAINER_OF(state->queue.next, struct hw_coll, queued);
+    hw_unguard(&state->lock);
+    if (next)
+        hw_task_start(coll->team->lane, &next->task);
+    return HW_FINISHED;
+}
+
+HW_INLINE bool has_queue(const struct hw_collectives *state) {
+    /* Acquire: another thread's poll may have ended the last call, and changed the state. */
+    return atomic_load_explicit(&state->has_queue, memory_order_acquire);
+}
+
+void hw_coll_start(struct hw_coll *coll, struct hw_team *team, struct hw_completion *done) {
+    struct hw_collectives *state = hw_collectives_of(team);
+    coll->team = team;
+    coll->run = NULL;
+    if (!has_queue(state) && advance_call(coll) == HW_FINISHED)
+        return;
+
+    coll->task = (struct hw_task){.advance = advance_first, .done = done};
+    hw_completion_add(done, 1);
+    hw_guard(&state->lock);
+    bool is_first = hw_list_is_empty(&state->queue);
+    hw_list_append(&state->queue, &coll->queued);
+    atomic_store_explicit(&state->has_queue, true, memory_order_relaxed);
+    hw_unguard(&state->lock);
+    if (is_first)
+        hw_task_start(team->lane, &coll->task);
+}
+
+HW_NOINLINE static void run_in_turn(struct hw_team *team, const struct hw_coll_call *call) {
+    struct hw_coll coll = {.call = *call};
+    struct hw_completion done = {0};
+    hw_coll_start(&coll, team, &done);
+    hw_wait(team->lane, &done);
+}
+
+HW_INLINE void pause_after(struct hw_waiter *waiter, enum hw_progress progress) {
+    if (progress == HW_ADVANCED)
+        hw_waiter_refresh(waiter);
+    hw_wait_step(waiter);
+}
+
+HW_NOINLINE static void run_plan(struct hw_team *team, const struct hw_coll_call *call) {
+    struct hw_coll_run *run = take_run(team);
+    make_plan(&run->plan, team, call, hw_signature_what(call));
+    struct hw_waiter waiter = hw_waiter(team->lane);
+    for (enum hw_progress progress; (progress = hw_plan_advance(&run->plan)) != HW_FINISHED;)
+        pause_after(&waiter, progress);
+    return_run(run);
+}
+
+void hw_coll_run(struct hw_team *team, const struct hw_coll_call *call) {
+    struct hw_collectives *state = hw_collectives_of(team);
+    struct hw_slots_call on_slots;
+    if (HW_UNLIKELY(has_queue(state))) {
+        run_in_turn(team, call);
+    } else if (state->slots && hw_slots_begin(&on_slots, team, call, hw_signature_what(call))) {
+        struct hw_waiter waiter = hw_waiter(team->lane);
+        for (enum hw_progress progress; (progress = hw_slots_advance(&on_slots)) != HW_FINISHED;)
+            pause_after(&waiter, progress);
+    } else {
+        run_plan(team, call);
+    }
+}

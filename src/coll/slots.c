@@ -1,0 +1,148 @@
+/* Rounds on slots: room, progress, and finding out why a rank does not post. */
+#include "coll/slots.h"
+
+#include "base/clock.h"
+#include "coll/state.h"
+#include "core/wait.h"
+
+/* An audit takes lines from the other rank's cache, so only a long wait makes one. */
+enum { POLLS_PER_CLOCK = 16, AUDIT_PERIOD = 500 * HW_MICROSECOND };
+
+static uint64_t mark_of(const struct hw_logged_call *entry) {
+    /* Acquire pairs with the release in hw_slots_note. */
+    return atomic_load_explicit(&entry->mark, memory_order_acquire);
+}
+
+static bool disagree(const struct hw_slots *slots, int rank, uint32_t sequence) {
+    uint64_t mine = mark_of(&slots->own->log[sequence % HW_LOGGED_CALLS]);
+    uint64_t theirs = mark_of(&slots->shared->boards[rank].log[sequence % HW_LOGGED_CALLS]);
+    return mine != theirs && mine && theirs && (mine ^ theirs) % HW_MARK_SEQUENCES == 0;
+}
+
+static struct hw_signature logged(const struct hw_board *board, uint32_t sequence) {
+    const struct hw_logged_call *entry = &board->log[sequence % HW_LOGGED_CALLS];
+    return (struct hw_signature){sequence,
+                                 (uint32_t)atomic_load_explicit(&entry->what, memory_order_relaxed),
+                                 atomic_load_explicit(&entry->size, memory_order_relaxed)};
+}
+
+void hw_slots_audit(const struct hw_slots *slots, int rank) {
+    uint32_t oldest = slots->team->collectives->sequence - HW_LOGGED_CALLS + 1;
+    for (uint32_t i = 0; i < HW_LOGGED_CALLS; i++) {
+        if (disagree(slots, rank, oldest + i)) {
+            struct hw_signature mine = logged(slots->own, oldest + i);
+            struct hw_signature theirs = logged(&slots->shared->boards[rank], oldest + i);
+            hw_mismatch(slots->team, &mine, rank, &theirs);
+        }
+    }
+}
+
+/* Learns how far the slowest rank is, and notes which it is. */
+static void find_slowest(struct hw_slots_call *call) {
+    struct hw_slots *slots = call->slots;
+    uint64_t lowest = slots->round;
+    for (int rank = 0; rank < slots->size; rank++) {
+        /* Acquire: the rank has read the posts that will now be overwritten. */
+        uint64_t finished =
+            atomic_load_explicit(&slots->shared->boards[rank].finished, memory_order_acquire);
+        if (finished < lowest) {
+            lowest = finished;
+            call->awaited = rank;
+        }
+    }
+    slots->finished_by_all = hw_max(slots->finished_by_all, lowest);
+}
+
+static bool has_room(const struct hw_slots *slots, uint64_t ring_end) {
+    return slots->round - slots->finished_by_all < HW_SLOTS &&
+           ring_end - slots->ring_starts[slots->finished_by_all % HW_SLOTS] <= HW_SLOTS_RING;
+}
+
+static void set_stalled(struct hw_slots *slots, bool is_stalled) {
+    /* Relaxed: a rank that misses this wakes nobody, which the bell's sleepers allow for. */
+    if (slots->is_stalled != is_stalled)
+        atomic_fetch_add_explicit(&slots->shared->stalled, is_stalled ? 1 : -1,
+                                  memory_order_relaxed);
+    slots->is_stalled = is_stalled;
+}
+
+char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size) {
+    struct hw_slots *slots = call->slots;
+    size_t length = size > HW_SLOT_PAYLOAD ? hw_round_up(size, 2 * HW_CACHE_LINE) : 0;
+    uint64_t start = slots->ring_head;
+    if (start % HW_SLOTS_RING + length > HW_SLOTS_RING)
+        start = hw_round_up(start, HW_SLOTS_RING);
+    if (!has_room(slots, start + length)) {
+        find_slowest(call);
+        bool is_stalled = !has_room(slots, start + length);
+        set_stalled(slots, is_stalled && (hw_crowded || call->idle_polls >= POLLS_PER_CLOCK));
+        if (is_stalled)
+            return NULL;
+        /* Ranks that all take themselves for the root would never read from each other. */
+        int next = (slots->rank + 1) % slots->size;
+        if (HW_UNLIKELY(disagree(slots, next, call->signature.sequence - HW_SLOTS)))
+            hw_slots_audit(slots, next);
+    }
+    slots->ring_head = start + length;
+    return length ? slots->own->ring + start % HW_SLOTS_RING
+                  : hw_slot_of(slots, slots->rank)->payload;
+}
+
+HW_COLD static void wake_everybody(const struct hw_slots *slots) {
+    for (int rank = 0; rank < slots->size; rank++)
+        hw_bell_ring(slots->bells[rank]);
+}
+
+static void finish_round(struct hw_slots *slots) {
+    slots->round++;
+    slots->ring_starts[slots->round % HW_SLOTS] = slots->ring_head;
+    /* Release pairs with the acquire in find_slowest. */
+    atomic_store_explicit(&slots->own->finished, slots->round, memory_order_release);
+    if (HW_UNLIKELY(atomic_load_explicit(&slots->shared->stalled, memory_order_relaxed)))
+        wake_everybody(slots);
+}
+
+static void audit_if_late(struct hw_slots_call *call) {
+    uint64_t now = hw_now();
+    if (call->audit_at && now < call->audit_at)
+        return;
+    if (call->audit_at)
+        hw_slots_audit(call->slots, call->awaited);
+    call->audit_at = now + AUDIT_PERIOD;
+}
+
+bool hw_slots_begin(struct hw_slots_call *on_slots, struct hw_team *team,
+                    const struct hw_coll_call *call, uint32_t what) {
+    if (HW_UNLIKELY(call->bridge))
+        return false;
+    struct hw_slots *slots = team->collectives->slots;
+    size_t size = hw_signature_size(call, team->rank);
+    *on_slots = (struct hw_slots_call){.slots = slots, .call = call, .size = size};
+    bool reduces = hw_kind_reduces(call->kind);
+    if (!(reduces ? hw_slots_choose_reduction(on_slots) : hw_slots_choose_move(on_slots)))
+        return false;
+    on_slots->signature = hw_collectives_sign(team->collectives, what, size);
+    /* Moves check sizes as they read, and can go on after a wrong one. */
+    hw_slots_note(slots, &on_slots->signature, reduces ? size : 0);
+    return true;
+}
+
+enum hw_progress hw_slots_advance(struct hw_slots_call *call) {
+    for (enum hw_progress progress = HW_IDLE;; progress = HW_ADVANCED) {
+        if (!call->has_posted && call->algorithm->post(call)) {
+            call->has_posted = true;
+            call->awaited = 0;
+        }
+        if (!call->has_posted || !call->algorithm->take(call)) {
+            if (HW_UNLIKELY(++call->idle_polls % POLLS_PER_CLOCK == 0))
+                audit_if_late(call);
+            return progress;
+        }
+        finish_round(call->slots);
+        if (HW_LIKELY(call->done >= call->size))
+            return HW_FINISHED;
+        call->has_posted = false;
+        call->idle_polls = 0;
+        call->audit_at = 0;
+    }
+}

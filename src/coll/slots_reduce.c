@@ -1,0 +1,289 @@
+/* Reductions on slots. A rank folds the others' posts along the tree of tree.h, in chunks that stay
+ * in its first cache. */
+#include "coll/slots.h"
+#include "coll/tree.h"
+#include "data/copy.h"
+
+enum {
+    CHUNK = 2 * HW_KIB,
+    LEVELS = 13, /* of partial results, enough for a node of MAX_RANKS */
+    MAX_RANKS = 1 << (LEVELS - 2),
+    WHOLE_PIECE = 32 * HW_KIB,
+    /* What a rank may read in excess when it folds everything, before a second round is cheaper. */
+    EXCESS_BYTES = 8 * HW_KIB,
+};
+
+/* One chunk of a fold. */
+struct fold {
+    const struct hw_slots *slots;
+    const struct hw_reduction *reduction;
+    struct hw_tree tree;
+    const char *own; /* this rank's operand */
+    size_t at;       /* where the others' operands lie in their posts */
+    size_t count;
+};
+
+static const char *operand(const struct fold *fold, int rank) {
+    return rank == fold->slots->rank ? fold->own : hw_slots_payload(fold->slots, rank) + fold->at;
+}
+
+/* Returns where the result over these leaves is: in `out`, or in a post if it is a single rank's.
+ * `out` is written last, so it may be this rank's operand. */
+static const char *fold_leaves(const struct fold *fold, int first, int count, char *out,
+                               char (*spare)[CHUNK]) {
+    const char *left;
+    const char *right;
+    if (count > 1) {
+        int half = hw_power_of_two_in(count - 1);
+        left = fold_leaves(fold, first, half, spare[0], spare);
+        right = fold_leaves(fold, first + half, count - half, spare[1], spare + 1);
+    } else {
+        int rank = hw_tree_first_rank(fold->tree, first);
+        left = operand(fold, rank);
+        if (first >= fold->tree.pairs)
+            return left;
+        right = operand(fold, rank + 1);
+    }
+    hw_reduce(fold->reduction, out, left, right, fold->count);
+    return out;
+}
+
+/* The ranks whose data this rank combines are those before this one. */
+static int operand_count(const struct hw_slots_call *call) {
+    if (call->call->kind < HW_COLL_SCAN)
+        return call->slots->size;
+    return call->slots->rank + (call->call->kind == HW_COLL_SCAN);
+}
+
+HW_NOINLINE static void fold_in_chunks(const struct hw_slots_call *call, const struct hw_buffer *to,
+                                       size_t offset, const char *own, size_t at, size_t size) {
+    _Alignas(HW_CACHE_LINE) char spare[LEVELS][CHUNK];
+    struct fold fold = {.slots = call->slots,
+                        .reduction = call->call->reduction,
+                        .tree = hw_tree_of(call->slots->size)};
+    if (call->call->kind >= HW_COLL_SCAN)
+        fold.tree = (struct hw_tree){.leaves = operand_count(call)};
+    size_t item_size = fold.reduction->item_size;
+    size_t chunk = CHUNK / item_size * item_size;
+    for (size_t done = 0; done < size; done += chunk) {
+        size_t length = hw_min(chunk, size - done);
+        fold.own = own + done;
+        fold.at = at + done;
+        fold.count = length / item_size;
+        char *out = to->layout ? spare[0] : to->base + offset + done;
+        const char *result = fold_leaves(&fold, 0, fold.tree.leaves, out, spare);
+        if (to->layout || result != out)
+            hw_unpack(to, offset + done, result, length);
+    }
+}
+
+/* Combines `size` bytes at `at` in the others' posts with `own`, into `to` at `offset`. */
+static void fold_posts(const struct hw_slots_call *call, const struct hw_buffer *to, size_t offset,
+                       const char *own, size_t at, size_t size) {
+    const struct hw_slots *slots = call->slots;
+    const struct hw_reduction *reduction = call->call->reduction;
+    if (size == 0)
+        return;
+    if (operand_count(call) != 2 || to->layout) {
+        fold_in_chunks(call, to, offset, own, at, size);
+        return;
+    }
+    hw_reduce(
+        reduction, to->base + offset, slots->rank == 0 ? own : hw_slots_payload(slots, 0) + at,
+        slots->rank == 1 ? own : hw_slots_payload(slots, 1) + at, size / reduction->item_size);
+}
+
+/* Whole: each rank posts its data, and each that wants the result folds all of it. One round for
+ * short data, and (p - 1) n bytes read by each such rank. */
+
+static bool post_whole(struct hw_slots_call *call) {
+    const struct hw_coll_call *asked = call->call;
+    int reader = asked->kind == HW_COLL_REDUCE ? asked->root : HW_EVERY_RANK;
+    bool is_unread = asked->kind >= HW_COLL_SCAN ? call->slots->rank == call->slots->size - 1
+                                                 : call->slots->rank == reader;
+    if (is_unread && !asked->send.buffer.layout)
+        return true;
+    size_t size = hw_min(call->size - call->done, call->piece);
+    char *payload = hw_slots_reserve(call, size);
+    if (!payload)
+        return false;
+    hw_pack(payload, &asked->send.buffer, call->done, size);
+    hw_slots_post(call->slots, payload, size, reader);
+    return true;
+}
+
+static bool take_whole(struct hw_slots_call *call) {
+    const struct hw_coll_call *asked = call->call;
+    const struct hw_buffer *input = &asked->send.buffer;
+    int rank = call->slots->rank;
+    size_t size = hw_min(call->size - call->done, call->piece);
+    if ((asked->kind != HW_COLL_REDUCE || rank == asked->root) && operand_count(call)) {
+        if (!hw_slots_await(call, 0, operand_count(call)))
+            return false;
+        if (size)
+            fold_posts(call, &asked->receive.buffer, call->done,
+                       input->layout ? hw_slots_payload(call->slots, rank)
+                                     : input->base + call->done,
+                       0, size);
+    }
+    call->done += size;
+    return true;
+}
+
+/* Shared out: each rank folds one share of the data. A round takes a piece of every share, and a
+ * post has a cell for each. Each rank reads n bytes, and n more if all want the whole result,
+ * which a second round after each of these hands out. */
+
+static const struct hw_slots_algorithm shared_out, handing_out;
+
+struct share {
+    size_t start, size;
+};
+
+/* `previous_end` is where the share of the rank before ends. */
+static struct share share_of(const struct hw_slots_call *call, int rank, size_t previous_end) {
+    const struct hw_coll_call *asked = call->call;
+    if (asked->kind == HW_COLL_REDUCE_SCATTER)
+        return (struct share){previous_end, hw_part(&asked->receive, rank).size};
+    size_t start = hw_min((size_t)rank * call->size, asked->send.buffer.size);
+    return (struct share){start, hw_min(call->size, asked->send.buffer.size - start)};
+}
+
+/* The part of a share that this round deals with. */
+static struct share piece_of(const struct hw_slots_call *call, struct share share) {
+    size_t done = hw_min(call->done, share.size);
+    return (struct share){share.start + done, hw_min(share.size - done, call->piece)};
+}
+
+static size_t cell_at(const struct hw_slots_call *call, int rank) {
+    return (size_t)rank * call->piece;
+}
+
+/* The own cell is posted if it needs packing, or if results might overwrite it. */
+static bool posts_own_cell(const struct hw_slots_call *call) {
+    const struct hw_coll_call *asked = call->call;
+    return asked->send.buffer.layout ||
+           (asked->kind == HW_COLL_REDUCE_SCATTER &&
+            hw_part(&asked->receive, call->slots->rank).base == asked->send.buffer.base);
+}
+
+static bool post_cells(struct hw_slots_call *call) {
+    struct hw_slots *slots = call->slots;
+    char *payload = hw_slots_reserve(call, cell_at(call, slots->size));
+    if (!payload)
+        return false;
+    struct share share = {0};
+    for (int rank = 0; rank < slots->size; rank++) {
+        share = share_of(call, rank, share.start + share.size);
+        struct share piece = piece_of(call, share);
+        if (rank != slots->rank || posts_own_cell(call))
+            hw_pack(payload + cell_at(call, rank), &call->call->send.buffer, piece.start,
+                    piece.size);
+    }
+    hw_slots_post(slots, payload, 0, HW_EVERY_RANK);
+    return true;
+}
+
+/* A rank that wants no result has nowhere to keep its piece, except in its own cell. */
+static bool keeps_piece_in_cell(const struct hw_slots_call *call) {
+    return call->call->kind == HW_COLL_REDUCE && call->slots->rank != call->call->root;
+}
+
+static bool take_cells(struct hw_slots_call *call) {
+    const struct hw_slots *slots = call->slots;
+    const struct hw_coll_call *asked = call->call;
+    if (!hw_slots_await(call, 0, slots->size))
+        return false;
+    bool scatters = asked->kind == HW_COLL_REDUCE_SCATTER;
+    size_t start = scatters ? hw_share_start(asked, slots->rank) : 0;
+    struct share piece = piece_of(call, share_of(call, slots->rank, start));
+    size_t at = cell_at(call, slots->rank);
+    call->own_cell = hw_slots_payload(slots, slots->rank) + at;
+    struct hw_buffer to = hw_part(&asked->receive, slots->rank);
+    size_t offset = scatters ? call->done : piece.start;
+    if (keeps_piece_in_cell(call)) {
+        to = hw_bytes(call->own_cell, piece.size);
+        offset = 0;
+    }
+    if (piece.size)
+        fold_posts(call, &to, offset,
+                   posts_own_cell(call) ? call->own_cell : asked->send.buffer.base + piece.start,
+                   at, piece.size);
+    if (scatters)
+        call->done += call->piece;
+    else
+        call->algorithm = &handing_out;
+    return true;
+}
+
+/* The last round's post is still intact, as the ring holds more than two. */
+static bool post_result(struct hw_slots_call *call) {
+    const struct hw_coll_call *asked = call->call;
+    if (asked->kind == HW_COLL_REDUCE && !keeps_piece_in_cell(call))
+        return true;
+    struct share piece = piece_of(call, share_of(call, call->slots->rank, 0));
+    char *payload = hw_slots_reserve(call, piece.size);
+    if (!payload)
+        return false;
+    if (keeps_piece_in_cell(call))
+        hw_copy(payload, call->own_cell, piece.size);
+    else
+        hw_pack(payload, &asked->receive.buffer, piece.start, piece.size);
+    hw_slots_post(call->slots, payload, 0, keeps_piece_in_cell(call) ? asked->root : HW_EVERY_RANK);
+    return true;
+}
+
+static bool take_results(struct hw_slots_call *call) {
+    const struct hw_slots *slots = call->slots;
+    if (!keeps_piece_in_cell(call)) {
+        if (!hw_slots_await(call, 0, slots->size))
+            return false;
+        for (int rank = 0; rank < slots->size; rank++) {
+            struct share piece = piece_of(call, share_of(call, rank, 0));
+            if (rank != slots->rank)
+                hw_unpack(&call->call->receive.buffer, piece.start, hw_slots_payload(slots, rank),
+                          piece.size);
+        }
+    }
+    call->done += call->piece;
+    call->algorithm = &shared_out;
+    return true;
+}
+
+static const struct hw_slots_algorithm whole = {post_whole, take_whole};
+static const struct hw_slots_algorithm shared_out = {post_cells, take_cells};
+static const struct hw_slots_algorithm handing_out = {post_result, take_results};
+
+/* `size` becomes that of the largest share. */
+static bool choose_shared_out(struct hw_slots_call *call) {
+    const struct hw_coll_call *asked = call->call;
+    size_t ranks = (size_t)call->slots->size;
+    size_t item_size = asked->reduction->item_size;
+    if (asked->kind == HW_COLL_REDUCE_SCATTER) {
+        call->size = 0;
+        for (int rank = 0; rank < call->slots->size; rank++)
+            call->size = hw_max(call->size, hw_part(&asked->receive, rank).size);
+    } else {
+        call->size = (call->size / item_size + ranks - 1) / ranks * item_size;
+    }
+    size_t largest_piece = HW_POST_MAX / ranks / item_size * item_size;
+    call->piece = hw_min(call->size, largest_piece);
+    call->algorithm = &shared_out;
+    return largest_piece > 0;
+}
+
+bool hw_slots_choose_reduction(struct hw_slots_call *call) {
+    const struct hw_coll_call *asked = call->call;
+    size_t item_size = asked->reduction->item_size;
+    int ranks = call->slots->size;
+    if (HW_UNLIKELY(item_size - 1 >= CHUNK || ranks > MAX_RANKS))
+        return false;
+    bool is_short = call->size * (size_t)(ranks - 2) <= EXCESS_BYTES;
+    if (asked->kind >= HW_COLL_SCAN && !is_short && ranks > 8)
+        return false;
+    if (asked->kind == HW_COLL_REDUCE_SCATTER || (asked->kind < HW_COLL_SCAN && !is_short))
+        return choose_shared_out(call);
+    call->algorithm = &whole;
+    call->piece = call->size <= WHOLE_PIECE ? call->size : WHOLE_PIECE / item_size * item_size;
+    return true;
+}
