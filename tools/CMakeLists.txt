@@ -1,6 +1,36 @@
+add_subdirectory(backtrace)
+
+# hwloc is loaded only when a job needs it, so only its headers are used here.
+pkg_check_modules(hwloc REQUIRED hwloc>=2.4)
+
 file(GLOB mpiexec_sources CONFIGURE_DEPENDS mpiexec/*.c)
 add_executable(mpiexec ${mpiexec_sources})
+target_include_directories(mpiexec PRIVATE . ${hwloc_INCLUDE_DIRS})
 target_link_libraries(mpiexec PRIVATE hawser)
+add_dependencies(mpiexec hawser-audit)
 install(TARGETS mpiexec DESTINATION bin)
 hawser_alias(bin mpiexec mpirun oshrun gasnetrun_smp)
-add_subdirectory(backtrace)
+
+add_library(hawser-audit MODULE audit.c)
+target_compile_options(hawser-audit PRIVATE -ffreestanding -fno-stack-protector -fno-sanitize=all)
+target_link_options(hawser-audit PRIVATE -nostdlib -fno-sanitize=all LINKER:--no-undefined)
+install(TARGETS hawser-audit DESTINATION lib)
+
+# `language` ends the variable that chooses another compiler, as in HAWSER_CC.
+function(hawser_wrapper name interface language compiler include libraries)
+  if(HAWSER_SANITIZE)
+    set(extra -fsanitize=${HAWSER_SANITIZE})
+  endif()
+  configure_file(wrapper.sh.in ${PROJECT_BINARY_DIR}/bin/${name} @ONLY)
+  install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/${name} DESTINATION bin)
+endfunction()
+
+# An OpenSHMEM program may call MPI too, and loads that library only if it does.
+set(shmem_libraries "-loshmem -Wl,--push-state,--as-needed -lmpi -Wl,--pop-state")
+hawser_wrapper(mpicc MPI CC cc include -lmpi)
+hawser_wrapper(mpicxx MPI CXX c++ include -lmpi)
+hawser_wrapper(mpicc_abi "MPI with the standard ABI" CC cc include/abi -lmpi_abi)
+hawser_wrapper(oshcc OpenSHMEM CC cc include ${shmem_libraries})
+hawser_wrapper(oshc++ OpenSHMEM CXX c++ include ${shmem_libraries})
+hawser_alias(bin mpicxx mpic++)
+hawser_alias(bin oshc++ oshcxx)

@@ -63,6 +63,8 @@ static void join(void) {
     hw_job.rank = placement.rank;
     hw_job.size = placement.size;
     hw_job.program = placement.program > 0 ? placement.program : 0;
+    if (launcher != &hw_alone && hw_settings.program)
+        hw_job.program = hw_settings.program;
     hw_job.universe_size =
         placement.universe_size > placement.size ? placement.universe_size : placement.size;
     hw_fatal_join_job(hw_job.rank, hw_boot_abort);

@@ -168,7 +168,10 @@ int hw_keeper_wait(const struct hw_plan *plan) {
         hw_kill_descendants();
     }
     /* As in a shell, a reader that has seen enough is nothing to report. */
-    if (*verdict.reason && verdict.status != 128 + SIGPIPE)
+    bool has_message = *verdict.reason && verdict.status != 128 + SIGPIPE;
+    if (plan->before_verdict)
+        plan->before_verdict(has_message);
+    if (has_message)
         dprintf(STDERR_FILENO, "%s: %s\n", plan->speaker, verdict.reason);
     return verdict.status;
 }

@@ -17,6 +17,7 @@ struct hw_plan {
     int timeout_seconds; /* 0 for none */
     int grace_seconds;   /* for ranks after a signal to stop, and for processes that outlive them */
     void (*after_forks)(void); /* lets the keeper close files that were meant for the ranks */
+    void (*before_verdict)(bool has_message); /* lets the front finish the ranks' output */
 };
 
 struct hw_plan hw_plan_for(const char *speaker, int size);

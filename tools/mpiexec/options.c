@@ -1,0 +1,285 @@
+#include "options.h"
+
+#include "base/memory.h"
+#include "base/settings.h"
+#include "help.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <wordexp.h>
+
+struct options options;
+
+void words_add(struct words *words, const char *word) {
+    words->items = hw_grow(words->items, &words->capacity, words->count + 2, sizeof *words->items);
+    words->items[words->count++] = (char *)word;
+}
+
+static void words_split(struct words *words, const char *text, const char *separators) {
+    for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
+        int length = (int)strcspn(text, separators);
+        words_add(words, hw_format("%.*s", length, text));
+        text += length;
+    }
+}
+
+void quit(int status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("mpiexec: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    _Exit(status);
+}
+
+int options_count(const char *name, const char *text) {
+    int count;
+    if (!hw_parse_count(text, &count) || count < 1 || count > MOST_RANKS)
+        quit(USAGE_ERROR, "%s needs a whole number from 1 to %d, not \"%s\"", name, MOST_RANKS,
+             text);
+    return count;
+}
+
+/* The flag that is being read. */
+struct flag {
+    const char *typed;
+    const char *name;     /* without dashes or a value */
+    const char *attached; /* what followed "=", until it is taken */
+    char **next;
+};
+
+static bool is(const struct flag *flag, const char *names) {
+    size_t length = strlen(flag->name);
+    for (; *names; names += strspn(names, " ")) {
+        size_t span = strcspn(names, " ");
+        if (span == length && strncmp(names, flag->name, length) == 0)
+            return true;
+        names += span;
+    }
+    return false;
+}
+
+static const char *take_value(struct flag *flag) {
+    const char *value = flag->attached ? flag->attached : *flag->next++;
+    flag->attached = NULL;
+    if (!value)
+        quit(USAGE_ERROR, "%s needs a value", flag->typed);
+    return value;
+}
+
+static int take_count(struct flag *flag) {
+    return options_count(flag->typed, take_value(flag));
+}
+
+/* NAME VALUE, or NAME=VALUE. */
+static void take_variable(struct flag *flag, struct program *program) {
+    const char *name = take_value(flag);
+    if (!*name || *name == '=')
+        quit(USAGE_ERROR, "%s needs the name of a variable", flag->typed);
+    words_add(&program->variables,
+              strchr(name, '=') ? name : hw_format("%s=%s", name, take_value(flag)));
+}
+
+static bool read_program_flag(struct flag *flag, struct program *program) {
+    struct program *subject =
+        is(flag, "genv genvnone genvlist gwdir hosts") ? &options.all : program;
+    /* A host file before the first program is for them all. */
+    struct program *hosted = program == options.programs ? &options.all : program;
+    if (is(flag, "n np c")) {
+        program->ranks = take_count(flag);
+    } else if (is(flag, "env genv")) {
+        take_variable(flag, subject);
+    } else if (is(flag, "x")) {
+        const char *variable = take_value(flag);
+        if (strchr(variable, '='))
+            words_add(&hosted->variables, variable);
+        else
+            words_add(&hosted->kept, variable);
+    } else if (is(flag, "envnone genvnone")) {
+        subject->inherits_nothing = true;
+    } else if (is(flag, "envlist genvlist")) {
+        subject->inherits_nothing = true;
+        words_split(&subject->kept, take_value(flag), ", ");
+    } else if (is(flag, "wdir wd gwdir")) {
+        subject->folder = take_value(flag);
+    } else if (is(flag, "path")) {
+        program->path = take_value(flag);
+    } else if (is(flag, "host hosts H")) {
+        words_add(&subject->hosts, take_value(flag));
+    } else if (is(flag, "hostfile machinefile f")) {
+        words_add(&hosted->host_files, take_value(flag));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool read_placement_flag(struct flag *flag) {
+    if (is(flag, "bind-to")) {
+        options_parse_bind_to(take_value(flag));
+    } else if (is(flag, "bind-to-none bind-to-core bind-to-socket")) {
+        options_parse_bind_to(flag->name + strlen("bind-to-"));
+    } else if (is(flag, "map-by")) {
+        options_parse_map_by(take_value(flag));
+    } else if (is(flag, "cpus-per-proc cpus-per-rank")) {
+        options.binding.cores_each = take_count(flag);
+    } else if (is(flag, "cpu-set cpu-list")) {
+        options.binding.cpu_list = take_value(flag);
+    } else if (is(flag, "use-hwthread-cpus")) {
+        options.binding.counts_hwthreads = true;
+    } else if (is(flag, "report-bindings")) {
+        options.binding.is_reported = true;
+    } else if (is(flag, "ppn N npernode perhost")) {
+        options.ranks_per_host = take_count(flag);
+    } else if (is(flag, "pernode")) {
+        options.ranks_per_host = 1;
+    } else if (is(flag, "via")) {
+        options.via = take_value(flag);
+    } else if (is(flag, "launcher launcher-exec bootstrap bootstrap-exec iface localhost")) {
+        words_add(&options.hydra_flags, hw_format("-%s", flag->name));
+        words_add(&options.hydra_flags, take_value(flag));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void take_choice(struct flag *flag, const char *only) {
+    const char *value = take_value(flag);
+    if (strcasecmp(value, only) != 0)
+        quit(USAGE_ERROR, "%s takes only \"%s\", not \"%s\"", flag->typed, only, value);
+}
+
+static _Noreturn void answer(const char *text) {
+    _Exit(fputs(text, stdout) < 0 || fflush(stdout) != 0);
+}
+
+static bool read_job_flag(struct flag *flag) {
+    if (is(flag, "l prepend-rank")) {
+        options.label = RANK_LABEL;
+    } else if (is(flag, "tag-output")) {
+        options.label = STREAM_LABEL;
+    } else if (is(flag, "output")) {
+        take_choice(flag, "tag");
+        options.label = STREAM_LABEL;
+    } else if (is(flag, "stdin")) {
+        const char *value = take_value(flag);
+        options.has_no_input = strcasecmp(value, "none") == 0;
+        if (!options.has_no_input && strcmp(value, "0") != 0)
+            quit(USAGE_ERROR, "%s takes 0 or none, not \"%s\"", flag->typed, value);
+    } else if (is(flag, "timeout")) {
+        options.timeout_seconds = take_count(flag);
+    } else if (is(flag, "kill-after")) {
+        options.grace_seconds = take_count(flag);
+    } else if (is(flag, "usize")) {
+        options.universe_size = take_count(flag);
+    } else if (is(flag, "keep-mpi")) {
+        options.keeps_mpi = true;
+    } else if (is(flag, "h help")) {
+        answer(help);
+    } else if (is(flag, "V version")) {
+        answer("mpiexec (Hawser) " HAWSER_VERSION "\n");
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* These ask for what Hawser does anyway, or tune another MPI's insides. */
+static bool read_needless_flag(struct flag *flag) {
+    if (is(flag, "mca gmca omca prtemca pmixmca")) {
+        take_value(flag);
+        take_value(flag);
+    } else if (is(flag, "E prefix")) {
+        take_value(flag);
+    } else {
+        return is(flag, "oversubscribe allow-run-as-root envall genvall q quiet");
+    }
+    return true;
+}
+
+static char **read_flag(char **word, struct program *program) {
+    const char *text = *word + ((*word)[1] == '-' ? 2 : 1), *equals = strchr(text, '=');
+    char name[32];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(text, "="), text);
+    struct flag flag = {*word, name, equals ? equals + 1 : NULL, word + 1};
+    if (!read_program_flag(&flag, program) && !read_placement_flag(&flag) &&
+        !read_job_flag(&flag) && !read_needless_flag(&flag))
+        quit(USAGE_ERROR, "unknown flag %s; mpiexec --help lists the flags", *word);
+    if (flag.attached)
+        quit(USAGE_ERROR, "-%s takes no value, but got \"%s\"", name, flag.attached);
+    return flag.next;
+}
+
+/* Each line holds flags and a program, quoted as in a shell. */
+static void add_config_file(struct words *words, const char *path) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        quit(USAGE_ERROR, "cannot read %s: %m", path);
+    char *line = NULL;
+    size_t capacity = 0, before = words->count;
+    for (int number = 1; getline(&line, &capacity, file) >= 0; number++) {
+        line[strcspn(line, "\r\n")] = '\0';
+        wordexp_t expansion;
+        if (line[strspn(line, " \t")] == '#')
+            continue;
+        if (wordexp(line, &expansion, WRDE_NOCMD) != 0)
+            quit(USAGE_ERROR, "%s, line %d: close the quotes, and quote any of |&;<>(){}", path,
+                 number);
+        if (expansion.we_wordc && words->count > before)
+            words_add(words, ":");
+        for (size_t i = 0; i < expansion.we_wordc && *expansion.we_wordv[i] != '#'; i++)
+            words_add(words, hw_format("%s", expansion.we_wordv[i]));
+        wordfree(&expansion);
+    }
+    free(line);
+    fclose(file);
+}
+
+static bool names_config_file(const char *word) {
+    word += strspn(word, "-");
+    return strcmp(word, "configfile") == 0 || strcmp(word, "app") == 0;
+}
+
+/* Returns where the next program's words begin, or NULL after the last. */
+static char **read_program(char **word, struct program *program) {
+    while (*word && **word == '-' && strcmp(*word, "--") != 0) {
+        if (names_config_file(*word)) {
+            static bool was_read;
+            if (was_read || !word[1] || word[2])
+                quit(USAGE_ERROR, "%s and its file must end the command line", *word);
+            was_read = true;
+            size_t at = (size_t)(word - options.arguments.items);
+            const char *path = word[1];
+            word[0] = word[1] = NULL;
+            options.arguments.count = at;
+            add_config_file(&options.arguments, path);
+            word = options.arguments.items + at;
+        } else {
+            word = read_flag(word, program);
+        }
+    }
+    word += *word && strcmp(*word, "--") == 0;
+    for (; *word && strcmp(*word, ":") != 0; word++)
+        words_add(&program->command, *word);
+    if (!program->command.count)
+        quit(USAGE_ERROR, "no program to run; try mpiexec -n 2 ./program, or mpiexec --help");
+    return *word ? word + 1 : NULL;
+}
+
+void options_parse(char **arguments) {
+    const char *timeout = getenv("MPIEXEC_TIMEOUT");
+    if (timeout && *timeout && strcmp(timeout, "-1") != 0 && strcmp(timeout, "0") != 0)
+        options.timeout_seconds = options_count("MPIEXEC_TIMEOUT", timeout);
+    for (char **word = arguments; *word; word++)
+        words_add(&options.arguments, *word);
+
+    size_t capacity = 0;
+    for (char **word = *arguments ? options.arguments.items : arguments; word;) {
+        options.programs =
+            hw_grow(options.programs, &capacity, ++options.program_count, sizeof *options.programs);
+        word = read_program(word, &options.programs[options.program_count - 1]);
+    }
+}

@@ -1,0 +1,22 @@
+/* The CPUs that this process may use, with neighbours next to each other. */
+#pragma once
+
+#include "options.h"
+
+enum { MOST_CPUS = 8192 };
+
+struct cpu {
+    int number;              /* the kernel's */
+    int within[MACHINE + 1]; /* at each level, which object holds it */
+};
+
+struct topology {
+    struct cpu *cpus;
+    int count;
+    bool has_unlike_cores; /* fast ones and frugal ones */
+};
+
+/* Takes each CPU for a core of its own, which needs no look at the hardware. */
+struct topology topology_flat(void);
+/* Corrects a flat topology with hwloc, which takes milliseconds. False if hwloc is missing. */
+HW_MUST_USE bool topology_discover(struct topology *topology);
