@@ -16,6 +16,9 @@ set_source_files_properties(data/reduce.c PROPERTIES
 # The crash handler unwinds without loading a library, and stays in place after dlclose.
 target_link_options(hawser PRIVATE -static-libgcc LINKER:-z,nodelete)
 hawser_export(hawser hw_*)
+# PMIx is loaded only under a launcher that speaks it, so only its headers are used here.
+pkg_check_modules(pmix REQUIRED pmix)
+target_include_directories(hawser SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
 
 add_subdirectory(mpi)
 add_subdirectory(shmem)

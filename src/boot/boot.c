@@ -25,6 +25,7 @@ static enum { OUTSIDE, STARTED, LEAVING_AT_EXIT } state;
 static pthread_mutex_t exchange_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void find_launcher(void) {
+    hw_settings_load();
     if (member == getpid())
         return;
     launcher = member ? &hw_alone : hw_detect_launcher();
@@ -58,8 +59,19 @@ static void write_output_by_lines(void) {
     }
 }
 
+/* As an exit handler, this runs while the launcher's library is intact. As a destructor, it runs
+ * once more for a program that finalizes in an exit handler of its own. */
+__attribute__((destructor)) static void leave_at_exit(void) {
+    if (state == LEAVING_AT_EXIT && member == getpid()) {
+        state = OUTSIDE;
+        launcher->leave();
+    }
+}
+
 static void join(void) {
     launcher->join(&placement);
+    if (!placement.can_rejoin)
+        atexit(leave_at_exit);
     hw_job.rank = placement.rank;
     hw_job.size = placement.size;
     hw_job.program = placement.program > 0 ? placement.program : 0;
@@ -78,7 +90,6 @@ static void join(void) {
 }
 
 void hw_boot_start(void) {
-    hw_settings_load();
     find_launcher();
     HW_ASSERT(state != STARTED);
     if (state == OUTSIDE)
@@ -95,12 +106,6 @@ void hw_boot_finish(void) {
     if (placement.can_rejoin && member == getpid())
         launcher->leave();
     state = placement.can_rejoin ? OUTSIDE : LEAVING_AT_EXIT;
-}
-
-/* Destructors run after the program's exit handlers, which may be where it finalizes. */
-__attribute__((destructor)) static void leave_at_exit(void) {
-    if (state == LEAVING_AT_EXIT && member == getpid())
-        launcher->leave();
 }
 
 void hw_boot_abort(int status) {

@@ -65,15 +65,18 @@ static void refuse_unreachable_job(void) {
         const char *text = getenv(job_sizes[i].variable);
         int size;
         if (text && hw_parse_count(text, &size) && size > 1 && !descends_from_rank())
-            hw_fatal(
-                "%s says that this is one of %d processes, but the launcher offers neither "
-                "PMI-1 nor PMIx, so each would run alone as rank 0. %s, or use Hawser's mpiexec",
-                job_sizes[i].variable, size, job_sizes[i].advice);
+            hw_fatal("%s says that this is one of %d processes, but the launcher offers neither "
+                     "PMI-1 nor PMIx. %s. If each should be a job of its own, set HAWSER_ALONE=yes",
+                     job_sizes[i].variable, size, job_sizes[i].advice);
     }
 }
 
 const struct hw_launcher *hw_detect_launcher(void) {
+    if (hw_settings.alone)
+        return &hw_alone;
     const struct hw_launcher *launcher = hw_pmi_find();
+    if (!launcher && getenv("PMIX_NAMESPACE") && !descends_from_rank())
+        launcher = &hw_pmix;
     if (!launcher) {
         refuse_unreachable_job();
         return &hw_alone;

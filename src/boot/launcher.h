@@ -22,7 +22,7 @@ struct hw_launcher {
     size_t (*get)(int rank, const char *key, void *value, size_t capacity);
 };
 
-extern const struct hw_launcher hw_alone;
+extern const struct hw_launcher hw_alone, hw_pmix;
 
 /* Returns NULL unless the environment leads to a launcher's socket. */
 const struct hw_launcher *hw_pmi_find(void);

@@ -16,6 +16,12 @@ int hw_boot_node_of(int rank) {
     return node_of_rank[rank];
 }
 
+void hw_nodes_note_host(struct hw_map *seen, int *hosts, int rank, uint64_t identity) {
+    const int *neighbour = hw_map_find(seen, identity);
+    hosts[rank] = neighbour ? *neighbour : rank;
+    hw_map_set(seen, identity, &hosts[rank]);
+}
+
 /* Rank 0 alone reads every identity, so that the launcher's work does not grow with the square. */
 int *hw_nodes_exchange_hosts(void) {
     size_t bytes = (size_t)hw_job.size * sizeof(int);
@@ -30,9 +36,7 @@ int *hw_nodes_exchange_hosts(void) {
         struct hw_map first_on_host = {0};
         for (int rank = 0; rank < hw_job.size; rank++) {
             hw_boot_get(rank, "boot.host", &identity, sizeof identity);
-            const int *first = hw_map_find(&first_on_host, identity);
-            hosts[rank] = first ? *first : rank;
-            hw_map_set(&first_on_host, identity, &hosts[rank]);
+            hw_nodes_note_host(&first_on_host, hosts, rank, identity);
         }
         hw_map_clear(&first_on_host);
         hw_boot_put("boot.hosts", hosts, bytes);

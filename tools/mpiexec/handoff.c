@@ -91,19 +91,30 @@ static void export_environment(void) {
     }
 }
 
+static bool returns_to_a_host(const struct placement *placement) {
+    for (size_t i = 0; i < placement->count; i++)
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcasecmp(placement->runs[i].host, placement->runs[earlier].host) == 0)
+                return true;
+    return false;
+}
+
 static void write_for_open_mpi(const struct placement *placement) {
     const struct binding *binding = &options.binding;
     add("--allow-run-as-root");
     add_pair("--bind-to", level_name(bound_level()));
-    add_pair("--map-by",
-             hw_format("%s%s:OVERSUBSCRIBE",
-                       spreads_within_hosts() ? level_name(binding->map_by) : "slot",
-                       binding->cores_each ? hw_format(":PE=%d", binding->cores_each) : ""));
+    /* Otherwise all the ranks of a host would be numbered in a row. */
+    bool is_sequential = returns_to_a_host(placement);
+    const char *map_by = is_sequential            ? "seq"
+                         : spreads_within_hosts() ? level_name(binding->map_by)
+                                                  : "slot";
+    const char *cores = binding->cores_each ? hw_format(":PE=%d", binding->cores_each) : "";
+    add_pair("--map-by", hw_format("%s%s:OVERSUBSCRIBE", map_by, cores));
     if (options.label)
         add("--tag-output");
     add_number("--timeout", options.timeout_seconds);
     if (placement->count)
-        add_pair("--host", host_list(placement, true));
+        add_pair("--host", host_list(placement, !is_sequential));
     export_environment();
     add_number("-n", placement->size);
     add_rank_command();
