@@ -114,6 +114,11 @@ int attributes_delete_all(struct object *object) {
     return MPI_SUCCESS;
 }
 
+void attributes_forget_all(struct object *object) {
+    while (object->attributes)
+        forget_value(object, object->attributes->key);
+}
+
 /* The keys of an object's attributes, oldest first, each with a reference. */
 static struct keyval **hold_keys(struct object *object, size_t *count) {
     hw_guard(&lock);

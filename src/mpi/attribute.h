@@ -10,6 +10,8 @@
 HW_MUST_USE int attributes_copy(struct object *copy, struct object *original);
 /* Newest first, and stops at a callback that fails. object_retire calls it. */
 HW_MUST_USE int attributes_delete_all(struct object *object);
+/* Without callbacks, for an object that the user never freed. */
+void attributes_forget_all(struct object *object);
 
 /* Makes a key such as MPI_WIN_BASE known, in a MODULE's `load`. `read` gives the value that C sees
  * for an object of that kind, or returns false if it has none. */

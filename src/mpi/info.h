@@ -33,5 +33,10 @@ MPI_Info info_hand_over(struct info *info);
 
 /* What MPI_INFO_ENV stands for. */
 extern struct info environment_info;
+/* Describes this process. Without `argv`, it reads the command line from the system. */
+void info_describe_process(struct info *info, int argc, char *const *argv);
+
+/* The value of mpi_memory_alloc_kinds: all memory of the host is usable, and no device's. */
+#define MEMORY_KINDS "mpi,system"
 
 #pragma GCC visibility pop

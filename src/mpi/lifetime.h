@@ -27,6 +27,17 @@ bool mpi_runs(void);
 /* Why the predefined communicators do not exist now, or NULL if they do. */
 const char *why_no_world(void);
 
+/* Each session is a user of MPI, as the world model is. */
+HW_MUST_USE int lifetime_add_session(const void *on);
+void lifetime_remove_session(void);
+
+/* A team id that all ranks of the job compute alike. */
+uint64_t team_id_named(const char *name, uint64_t number);
+
+/* MPI_THREAD_SINGLE and so on as text, and back. The latter gives -1 for any other text. */
+const char *thread_level_name(int level);
+int thread_level_named(const char *name);
+
 /* For calls that have no handle to tell them. */
 #define REQUIRE_RUNNING() REQUIRE(NULL, mpi_runs(), MPI_ERR_OTHER, "%s", why_no_world())
 

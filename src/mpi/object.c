@@ -60,6 +60,7 @@ int object_retire(struct object *object) {
 }
 
 void object_destroy(struct object *object) {
+    attributes_forget_all(object);
     errhandler_release(object->errhandler);
     if (object->owns_name)
         free((char *)object->name);

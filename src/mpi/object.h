@@ -63,7 +63,7 @@ void object_predefine(struct object *object, enum kind kind, uint32_t id, const 
 /* What an MPI_*_free call does first: deletes the attributes and, unless a callback refuses, ends
  * the handle. The handle's reference is then the caller's to drop. */
 HW_MUST_USE int object_retire(struct object *object);
-/* Releases the name and the error handler, after the last reference has gone. */
+/* Releases what the head holds, after the last reference has gone. */
 void object_destroy(struct object *object);
 
 HW_INLINE void object_hold(struct object *object) {

@@ -11,3 +11,5 @@ foreach(source IN LISTS sources)
   hawser_test(mpi.${stem}.${CMAKE_MATCH_2}.standard_abi
               COMMAND ${MPIEXEC} -n ${CMAKE_MATCH_2} $<TARGET_FILE:mpi_abi_${stem}>)
 endforeach()
+
+hawser_test_program(mpi_lifetime programs/lifetime.c mpi hawser ${CMAKE_DL_LIBS})

@@ -84,6 +84,9 @@ class Parameter:
         prefix = "const " if const or "const" in self.modifiers else ""
         pointer = "*" if self.by_address else ""
         brackets = "".join(f"[{n}]" if n.isdigit() else "[]" for n in self.lengths)
+        # GCC warns when a small number, such as MPI_STATUSES_IGNORE, is passed for an array.
+        if brackets and self.kind in ("Status", "weight"):
+            pointer, brackets = "*", ""
         text = f"{prefix}{self.c_type(large)} {pointer}{self.name if named else ''}{brackets}"
         return text.replace("* ", "*").strip()
 

@@ -24,12 +24,14 @@ struct comm {
     struct session *session;   /* NULL if it descends from MPI_COMM_WORLD or MPI_COMM_SELF */
     struct annex *send_buffer; /* or NULL; from MPI_Comm_attach_buffer */
     struct info hints;
+    struct hw_list sibling; /* among the communicators that the user holds of its session */
 };
 
 struct session {
     struct object object;
     struct annex *send_buffer; /* or NULL; from MPI_Session_attach_buffer */
     struct info hints;
+    struct hw_list comms;
 };
 
 /* MPI_TAG_UB. Every int that is not negative is a tag. */
@@ -50,9 +52,39 @@ HW_INLINE MPI_Comm comm_handle(const struct comm *comm) {
     return comm ? HANDLE_OF(MPI_Comm, comm->object.id) : MPI_COMM_NULL;
 }
 
-/* Takes over the teams, which are the same one for an intracommunicator. The error handler and the
- * session come from `parent`, if there is one. */
-struct comm *comm_create(const struct comm *parent, struct hw_team *team, struct hw_team *local);
+/* Takes over the team, and gives NULL for none. The error handler and the session are those of
+ * `parent`. */
+struct comm *comm_create(const struct comm *parent, struct hw_team *team);
+/* Local. Both sides give the same new team id. */
+struct comm *comm_create_inter(const struct comm *parent, uint64_t id, struct hw_group *local,
+                               struct hw_group *remote);
+/* Collective over an intracommunicator, but without communication. NULL for those outside the
+ * group. Groups that are made together differ in `color`. */
+struct comm *comm_create_subset(struct comm *parent, struct hw_group *members, uint64_t color);
+
+/* Collective: a new team of all who take part, with an intercommunicator's first side first. */
+struct hw_team *comm_join_sides(struct comm *comm);
+/* Takes over a part of such a team, or NULL, and makes a communicator of the parent's kind. */
+struct comm *comm_create_part(struct comm *parent, struct hw_team *part);
+
+/* A parent for communicators that have none. Errors in the call that makes them are raised on it.
+ * Release it with object_destroy. */
+HW_MUST_USE int comm_stand_in(struct comm *parent, MPI_Errhandler errhandler);
+
+/* Keeps the hints that the standard defines for communicators. */
+void comm_set_hints(struct comm *comm, const struct info *hints);
+/* Ends what the user has not freed of a session, or with NULL of the world model. */
+void comm_end_all(struct session *session);
+void annex_release(struct annex **annex);
+
+/* The parts of MPI_Init and MPI_Finalize that concern the predefined communicators. */
+void world_create(void);
+HW_MUST_USE int world_delete_attributes(void);
+void world_destroy(void);
+
+/* These take NULL. */
+struct session *session_hold(struct session *session);
+void session_release(struct session *session);
 
 void comm_destroy(struct comm *comm);
 

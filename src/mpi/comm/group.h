@@ -1,8 +1,7 @@
 /* An MPI group is a handle on one of the core's groups. */
 #pragma once
 
-#include "core/group.h"
-#include "mpi/face.h"
+#include "mpi/comm/comm.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -18,5 +17,23 @@ MPI_Group group_hand_over(struct hw_group *members, struct session *session);
 
 /* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
 int group_compare(struct hw_group *a, struct hw_group *b);
+
+/* A new reference to the members of `first`, followed by those of `second` that are not among
+ * them. */
+struct hw_group *group_unite(struct hw_group *first, struct hw_group *second);
+/* A new reference to those of `members` that are, or are not, in `other`. */
+struct hw_group *group_filter(struct hw_group *members, struct hw_group *other, bool inside);
+
+/* A new reference, or NULL if there is no such set. */
+struct hw_group *process_set_named(const char *name);
+
+/* A group's members find each other at a meeting: an id that they compute alike from the user's
+ * tag, and from the kind of call, so that different calls may use one tag at once. */
+enum meeting_kind { MEETING_OF_GROUP = 1, MEETING_OF_SIDE, MEETING_OF_LEADERS };
+
+HW_MUST_USE int meeting_named(const void *on, const char *name, enum meeting_kind kind,
+                              struct hw_group *members, uint64_t *meeting);
+/* Collective over the members. Others get NULL. */
+struct hw_team *group_meet(struct hw_group *members, uint64_t meeting);
 
 #pragma GCC visibility pop

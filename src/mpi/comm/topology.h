@@ -28,7 +28,21 @@ struct topology {
     int *edge_ends, *edges; /* MPI_GRAPH: the whole graph, as the user gave it */
 };
 
+struct topology *topology_create(int kind);
+/* These take NULL. */
 struct topology *topology_hold(struct topology *topology);
 void topology_release(struct topology *topology);
+
+/* Collective, but without communication: the first `size` ranks, in their order, and NULL for the
+ * rest. Ranks of a node are already adjacent in a job, so nothing is reordered. */
+struct comm *comm_create_prefix(struct comm *parent, int size);
+
+/* Yields the communicator's topology, or returns an error unless it is of this kind. */
+#define NEED_TOPOLOGY(comm, wanted)                                                             \
+    __extension__({                                                                             \
+        REQUIRE(comm, (comm)->topology && (comm)->topology->kind == (wanted), MPI_ERR_TOPOLOGY, \
+                "the communicator has no %s topology", #wanted);                                \
+        (const struct topology *)(comm)->topology;                                              \
+    })
 
 #pragma GCC visibility pop

@@ -19,8 +19,6 @@
 
 #pragma GCC visibility push(hidden)
 
-#pragma weak comm_destroy
-
 struct request;
 
 /* Any member may be left out. No lock is held during these calls. */
