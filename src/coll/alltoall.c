@@ -131,7 +131,9 @@ void hw_plan_neighbors(struct hw_plan *plan) {
     for (int i = 0; i < neighbors->source_count; i++)
         if (neighbors->sources[i] >= 0)
             hw_plan_receive(plan, neighbors->sources[i], hw_part(&plan->call->receive, i));
-    for (int i = 0; i < neighbors->target_count; i++)
-        if (neighbors->targets[i] >= 0)
-            hw_plan_send(plan, neighbors->targets[i], hw_part(&plan->call->send, i));
+    for (int i = 0; i < neighbors->target_count; i++) {
+        int edge = neighbors->crosses_pairs ? i ^ 1 : i;
+        if (neighbors->targets[edge] >= 0)
+            hw_plan_send(plan, neighbors->targets[edge], hw_part(&plan->call->send, edge));
+    }
 }

@@ -1,0 +1,121 @@
+/* Nonblocking and persistent collectives, as requests. */
+#include "mpi/coll/form.h"
+
+#include "mpi/p2p/request.h"
+
+struct collective {
+    struct hw_coll coll;
+    struct hw_team *team;
+    struct hw_coll_fault fault;
+    struct hw_reduction reduction;
+    struct hw_neighbors neighbors;
+    int listed_count;
+    struct hw_buffer listed[]; /* the parts that the program gave arrays for */
+};
+
+int fault_code(const struct hw_coll_fault *fault) {
+    return error_code(fault->sent > fault->expected ? MPI_ERR_TRUNCATE : MPI_ERR_NOT_SAME,
+                      "mismatched collectives, which differ in size: this rank's call takes %zu "
+                      "bytes, but the call of rank %d gave %zu",
+                      fault->expected, fault->rank, fault->sent);
+}
+
+static int report(struct request *request, MPI_Status *status) {
+    (void)status;
+    const struct collective *collective = request->state;
+    return collective->fault.happened ? fault_code(&collective->fault) : MPI_SUCCESS;
+}
+
+static void release(struct request *request) {
+    struct collective *collective = request->state;
+    hw_layout_release(collective->coll.call.send.buffer.layout);
+    hw_layout_release(collective->coll.call.receive.buffer.layout);
+    for (int i = 0; i < collective->listed_count; i++)
+        hw_layout_release(collective->listed[i].layout);
+    if (collective->coll.call.reduction)
+        reduction_release(&collective->reduction);
+    free(collective);
+}
+
+static void release_persistent(struct request *request) {
+    struct collective *collective = request->state;
+    hw_team_destroy(collective->team);
+    if (collective->coll.call.bridge)
+        hw_team_destroy(collective->coll.call.bridge);
+    release(request);
+}
+
+static int start(struct request *request) {
+    struct collective *collective = request->state;
+    collective->fault.happened = false;
+    hw_coll_start(&collective->coll, collective->team, &request->done);
+    return MPI_SUCCESS;
+}
+
+static const struct request_class nonblocking = {.report = report, .release = release};
+static const struct request_class persistent = {
+    .report = report, .release = release_persistent, .start = start};
+
+/* The program may free the datatypes, and another language's wrapper the arrays. */
+static void keep_parts(struct collective *collective, struct hw_parts *parts, int count) {
+    hw_layout_hold(parts->buffer.layout);
+    if (!parts->find)
+        return;
+    struct hw_buffer *list = &collective->listed[collective->listed_count];
+    for (int i = 0; i < count; i++) {
+        list[i] = hw_part(parts, i);
+        hw_layout_hold(list[i].layout);
+    }
+    collective->listed_count += count;
+    *parts = hw_parts_listed(list);
+}
+
+static struct collective *keep_call(const struct comm *comm, const struct hw_coll_call *call) {
+    int ranks = call->kind == HW_COLL_REDUCE_SCATTER ? comm->local->size : comm->team->size;
+    int sends = call->neighbors ? call->neighbors->target_count : ranks;
+    int receives = call->neighbors ? call->neighbors->source_count : ranks;
+    size_t listed = (size_t)(call->send.find ? sends : 0) + (call->receive.find ? receives : 0);
+    struct collective *collective =
+        hw_allocate(sizeof *collective + listed * sizeof *collective->listed);
+    struct hw_coll_call *kept = &collective->coll.call;
+    *kept = *call;
+    kept->fault = &collective->fault;
+    collective->team = comm->local;
+    collective->listed_count = 0;
+    keep_parts(collective, &kept->send, sends);
+    keep_parts(collective, &kept->receive, receives);
+    if (call->reduction) {
+        collective->reduction = *call->reduction;
+        kept->reduction = &collective->reduction;
+        reduction_hold(kept->reduction);
+    }
+    if (call->neighbors) {
+        collective->neighbors = *call->neighbors;
+        kept->neighbors = &collective->neighbors;
+    }
+    return collective;
+}
+
+/* It stays on the communicator's lane, which is where its request is waited for. */
+static struct hw_team *private_team(struct hw_team *parent) {
+    return hw_team_create(hw_team_id_salted(parent->id, hw_team_id_next(parent, 0)), parent->group,
+                          parent->rank);
+}
+
+int submit_request(const struct form *form, struct comm *comm, const struct hw_coll_call *call) {
+    REQUIRE(comm, form->request, MPI_ERR_ARG, "request is NULL");
+    if (form->kind == PERSISTENT && form->info != MPI_INFO_NULL)
+        (void)NEED(comm, KIND_INFO, form->info);
+    struct request *request =
+        request_create(form->kind == PERSISTENT ? &persistent : &nonblocking, comm, form->request);
+    struct collective *collective = keep_call(comm, call);
+    request->state = collective;
+    if (form->kind == NONBLOCKING)
+        return start(request);
+
+    /* Ranks may start their persistent collectives in different orders. */
+    collective->team = private_team(comm->local);
+    if (call->bridge)
+        collective->coll.call.bridge = private_team(call->bridge);
+    return MPI_SUCCESS;
+}
