@@ -34,6 +34,9 @@ struct hw_atomic {
     uint64_t operand, compare;
 };
 
+/* From here on the C library's copy wins, since nobody is reading behind it as in a pipeline. */
+enum { HW_ACCESS_LONG_COPY = 8 * HW_KIB };
+
 /* A word moves in one store. A larger copy may write a byte twice, which would undo the answer of
  * a rank that waits for a flag and then clears it. */
 HW_INLINE void hw_access_copy(void *to, const void *from, size_t size) {
@@ -45,8 +48,10 @@ HW_INLINE void hw_access_copy(void *to, const void *from, size_t size) {
         memcpy(to, from, sizeof(uint16_t));
     else if (size == sizeof(uint8_t))
         memcpy(to, from, sizeof(uint8_t));
-    else
+    else if (size < HW_ACCESS_LONG_COPY)
         hw_copy(to, from, size);
+    else
+        memmove(to, from, size);
 }
 
 /* The target's side is items of `layout` from `offset` on, or plain bytes if that is NULL. It has
