@@ -1,0 +1,2 @@
+/* The deprecated path of this header. */
+#include <pshmem.h>

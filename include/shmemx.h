@@ -1,0 +1,2 @@
+/* The place that OpenSHMEM sets aside for extensions. Hawser has none. */
+#include <shmem.h>

@@ -1,0 +1,154 @@
+#include "shmem/collective.h"
+
+#include "base/memory.h"
+#include "coll/coll.h"
+#include "shmem/address.h"
+
+static void check_buffers(void *dest, size_t dest_size, const void *source, size_t source_size,
+                          const char *call) {
+    require_symmetric(dest, dest_size, call);
+    require_readable(source, source_size, call);
+}
+
+void shmem_barrier_all(void) {
+    require_start(__func__);
+    complete_default_context();
+    hw_coll_barrier(face.world.core);
+}
+
+void shmem_sync_all(void) {
+    require_start(__func__);
+    hw_coll_barrier(face.world.core);
+}
+
+int shmem_team_sync(shmem_team_t team) {
+    struct hw_team *core = core_team(team, __func__);
+    if (!core)
+        return 1;
+    hw_coll_barrier(core);
+    return 0;
+}
+
+void shmem_barrier(int PE_start, int logPE_stride, int PE_size, long *pSync) {
+    struct hw_team *team = active_set(PE_start, logPE_stride, PE_size, pSync, __func__);
+    if (!team)
+        return;
+    complete_default_context();
+    hw_coll_barrier(team);
+}
+
+void(shmem_sync)(int PE_start, int logPE_stride, int PE_size, long *pSync) {
+    struct hw_team *team = active_set(PE_start, logPE_stride, PE_size, pSync, __func__);
+    if (team)
+        hw_coll_barrier(team);
+}
+
+int broadcast(const char *call, struct hw_team *team, void *dest, const void *source, size_t size,
+              int root, bool writes_root) {
+    if (!team)
+        return 1;
+    if (root < 0 || root >= team->size)
+        misuse(call, "root %d is out of range: PEs 0 to %d take part", root, team->size - 1);
+    check_buffers(dest, size, source, size, call);
+    hw_coll_broadcast(team, team->rank == root ? (void *)source : dest, size, root);
+    if (team->rank == root && writes_root && dest != source)
+        hw_copy(dest, source, size);
+    return 0;
+}
+
+int collect(const char *call, struct hw_team *team, void *dest, const void *source, size_t size) {
+    if (!team)
+        return 1;
+    require_readable(source, size, call);
+    size_t *sizes = hw_allocate((size_t)team->size * sizeof *sizes);
+    struct hw_buffer *parts = hw_allocate((size_t)team->size * sizeof *parts);
+    size_t total = 0;
+    hw_coll_allgather(team, sizes, &size, sizeof size);
+    for (int rank = 0; rank < team->size; total += sizes[rank++])
+        parts[rank] = hw_bytes((void *)((uintptr_t)dest + total), sizes[rank]);
+    require_symmetric(dest, total, call);
+    hw_coll_run(team, &(struct hw_coll_call){.kind = HW_COLL_ALLGATHER,
+                                             .is_uneven = true,
+                                             .send.buffer = hw_bytes(source, size),
+                                             .receive = hw_parts_listed(parts)});
+    free(parts);
+    free(sizes);
+    return 0;
+}
+
+int fcollect(const char *call, struct hw_team *team, void *dest, const void *source, size_t size) {
+    if (!team)
+        return 1;
+    check_buffers(dest, bytes_of((size_t)team->size, size), source, size, call);
+    hw_coll_allgather(team, dest, source, size);
+    return 0;
+}
+
+int alltoall(const char *call, struct hw_team *team, void *dest, const void *source, size_t size) {
+    if (!team)
+        return 1;
+    size_t total = bytes_of((size_t)team->size, size);
+    check_buffers(dest, total, source, total, call);
+    hw_coll_run(team, &(struct hw_coll_call){.kind = HW_COLL_ALLTOALL,
+                                             .is_in_place = dest == source && size,
+                                             .send = hw_parts_packed(source, size),
+                                             .receive = hw_parts_packed(dest, size)});
+    return 0;
+}
+
+/* Parts of `count` elements each, which go on at the same stride. */
+static struct hw_parts strided_parts(const void *base, struct blocks blocks, size_t count,
+                                     const struct hw_layout **layout) {
+    blocks.count = count;
+    *layout = blocks_layout(&blocks);
+    return (struct hw_parts){.buffer = hw_items(base, 1, *layout),
+                             .stride = (ptrdiff_t)count * blocks.stride};
+}
+
+int alltoalls(const char *call, struct hw_team *team, void *dest, const void *source,
+              ptrdiff_t dest_stride, ptrdiff_t source_stride, size_t count, size_t element) {
+    if (!team || count == 0)
+        return alltoall(call, team, dest, source, 0);
+    if (dest_stride < 1 || source_stride < 1)
+        misuse(call, "the strides are %td and %td, but must be 1 or more", dest_stride,
+               source_stride);
+    size_t total = bytes_of((size_t)team->size, count);
+    struct blocks to = blocks_of(dest_stride, 1, total, element, call);
+    struct blocks from = blocks_of(source_stride, 1, total, element, call);
+    check_buffers(dest, to.span, source, from.span, call);
+    const struct hw_layout *to_layout, *from_layout;
+    hw_coll_run(team,
+                &(struct hw_coll_call){.kind = HW_COLL_ALLTOALL,
+                                       .send = strided_parts(source, from, count, &from_layout),
+                                       .receive = strided_parts(dest, to, count, &to_layout)});
+    hw_layout_release(to_layout);
+    hw_layout_release(from_layout);
+    return 0;
+}
+
+int reduce(const char *call, struct hw_team *team, void *dest, const void *source, size_t count,
+           enum hw_op op, enum hw_type type) {
+    if (!team)
+        return 1;
+    size_t size = bytes_of(count, hw_type_size(type));
+    check_buffers(dest, size, source, size, call);
+    hw_coll_allreduce(team, dest, source, count, op, type);
+    return 0;
+}
+
+int scan(const char *call, struct hw_team *team, void *dest, const void *source, size_t count,
+         bool is_exclusive, enum hw_type type) {
+    if (!team)
+        return 1;
+    size_t size = bytes_of(count, hw_type_size(type));
+    check_buffers(dest, size, source, size, call);
+    struct hw_reduction sum = hw_reduction_of(HW_OP_SUM, type);
+    hw_coll_run(team,
+                &(struct hw_coll_call){.kind = is_exclusive ? HW_COLL_EXCLUSIVE_SCAN : HW_COLL_SCAN,
+                                       .send.buffer = hw_bytes(source, size),
+                                       .receive.buffer = hw_bytes(dest, size),
+                                       .reduction = &sum});
+    if (is_exclusive && team->rank == 0 && size)
+        memset(dest, 0, size);
+    return 0;
+}

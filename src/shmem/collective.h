@@ -1,0 +1,23 @@
+/* Collectives, behind their typed entry points. Each does nothing and returns 1 if it is given no
+ * team, and else returns 0. Sizes are in bytes for each PE. */
+#pragma once
+
+#include "data/reduce.h"
+#include "shmem/face.h"
+
+/* NULL for SHMEM_TEAM_INVALID. */
+struct hw_team *core_team(shmem_team_t handle, const char *call);
+/* NULL for a PE outside the set. */
+struct hw_team *active_set(int start, int log_stride, int size, const long *sync, const char *call);
+
+int broadcast(const char *call, struct hw_team *team, void *dest, const void *source, size_t size,
+              int root, bool writes_root);
+int collect(const char *call, struct hw_team *team, void *dest, const void *source, size_t size);
+int fcollect(const char *call, struct hw_team *team, void *dest, const void *source, size_t size);
+int alltoall(const char *call, struct hw_team *team, void *dest, const void *source, size_t size);
+int alltoalls(const char *call, struct hw_team *team, void *dest, const void *source,
+              ptrdiff_t dest_stride, ptrdiff_t source_stride, size_t count, size_t element);
+int reduce(const char *call, struct hw_team *team, void *dest, const void *source, size_t count,
+           enum hw_op op, enum hw_type type);
+int scan(const char *call, struct hw_team *team, void *dest, const void *source, size_t count,
+         bool is_exclusive, enum hw_type type);

@@ -1,0 +1,265 @@
+/* The symmetric heap: one reservation for the life of the process, as large as this PE's share of
+ * the host's memory. Every PE runs the same allocator on it, and the barrier that a call needs
+ * anyway also checks that all asked for the same. */
+#include "core/region/heap.h"
+
+#include "base/host.h"
+#include "base/memory.h"
+#include "boot/boot.h"
+#include "coll/coll.h"
+#include "coll/region.h"
+#include "shmem/address.h"
+
+#include <stdio.h>
+#include <sys/resource.h>
+
+enum { MAX_ALIGNMENT = 1 << 30 };
+
+static struct reservation {
+    char *base;
+    size_t size, alignment;
+    char limit[128]; /* what decided the size */
+} reservation, agreed;
+
+static struct hw_heap heap;
+
+/* Each PE maps every local heap, with room to align it, and the arena holds them all. */
+static void obey(int resource, const char *name) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY)
+        return;
+    size_t share = limit.rlim_cur / 3 / (size_t)hw_job.local_size;
+    if (share >= reservation.size)
+        return;
+    reservation.size = share;
+    snprintf(reservation.limit, sizeof reservation.limit, "%s of %zu bytes", name,
+             (size_t)limit.rlim_cur);
+}
+
+static void choose_size(size_t least_size) {
+    const char *source;
+    size_t memory = hw_host_memory_limit(&source);
+    reservation.size = memory / (size_t)hw_job.host_ranks;
+    snprintf(reservation.limit, sizeof reservation.limit, "%s of %zu bytes, shared by %d PE%s",
+             source, memory, hw_job.host_ranks, hw_job.host_ranks == 1 ? "" : "s");
+    obey(RLIMIT_AS, "the address space limit (ulimit -v)");
+    obey(RLIMIT_FSIZE, "the file size limit (ulimit -f)");
+    if (least_size > reservation.size) {
+        reservation.size = least_size;
+        strcpy(reservation.limit, "SHMEM_SYMMETRIC_SIZE");
+    }
+}
+
+static void reserve(size_t least_size) {
+    size_t page = hw_page_size();
+    struct hw_block block;
+    for (choose_size(least_size);; reservation.size /= 2) {
+        reservation.size = hw_round_up(hw_min(reservation.size, PTRDIFF_MAX / 2), page);
+        reservation.alignment = MAX_ALIGNMENT;
+        while (reservation.alignment > hw_max(reservation.size / 2, page))
+            reservation.alignment /= 2;
+        if (hw_block_create(&block, reservation.size + reservation.alignment))
+            break;
+        if (reservation.size / 2 < hw_max(least_size, page))
+            misuse("shmem_init", "cannot reserve a symmetric heap of %zu bytes, as %s allows: %m",
+                   reservation.size, reservation.limit);
+        strcpy(reservation.limit, "the address space that the system grants");
+    }
+    hw_mappable_register(&block);
+    reservation.base = (char *)hw_round_up((uintptr_t)block.base, reservation.alignment);
+}
+
+void heap_start(size_t least_size) {
+    if (!reservation.base)
+        reserve(least_size);
+    struct hw_team *world = face.world.core;
+    hw_coll_region_create(&face.heap.region, world, reservation.base, reservation.size);
+
+    int smallest = 0;
+    face.is_all_mapped = hw_job.node_count == 1;
+    for (int pe = 0; pe < world->size; pe++) {
+        const struct hw_card *card = &face.heap.region.targets[pe].card;
+        face.is_all_mapped &= card->place.block_offset != 0;
+        if (card->size < face.heap.region.targets[smallest].card.size)
+            smallest = pe;
+    }
+    agreed = reservation;
+    hw_coll_broadcast(world, &agreed, sizeof agreed, smallest);
+    hw_heap_init(&heap, reservation.base, agreed.size);
+    debug("the symmetric heap is at %p, and may grow to %zu bytes", (void *)heap.base, heap.size);
+}
+
+void heap_stop(void) {
+    hw_region_close(&face.heap.region);
+    hw_heap_destroy(&heap);
+}
+
+/* A call as all PEs must make it. */
+struct request {
+    size_t offset; /* of an existing object, or else NO_OBJECT */
+    size_t size, alignment;
+};
+
+#define NO_OBJECT SIZE_MAX
+
+static void describe(char *text, size_t capacity, const struct request *request) {
+    if (request->offset == NO_OBJECT && request->alignment)
+        snprintf(text, capacity, "asks for %zu bytes aligned to %zu", request->size,
+                 request->alignment);
+    else if (request->offset == NO_OBJECT)
+        snprintf(text, capacity, "asks for %zu bytes", request->size);
+    else if (request->size)
+        snprintf(text, capacity, "asks for %zu bytes for the object at heap offset %zu",
+                 request->size, request->offset);
+    else
+        snprintf(text, capacity, "frees the object at heap offset %zu", request->offset);
+}
+
+/* One PE that differs from PE 0 reports, and that ends the others' wait. */
+HW_COLD static void report_mismatch(const struct request *mine, const char *call) {
+    struct request first = *mine;
+    hw_coll_broadcast(face.world.core, &first, sizeof first, 0);
+    int reporter = memcmp(&first, mine, sizeof first) ? hw_job.rank : face.pes;
+    hw_coll_allreduce(face.world.core, &reporter, &reporter, 1, HW_OP_MIN, HW_INT32);
+    if (reporter == hw_job.rank) {
+        char here[128], there[128];
+        describe(here, sizeof here, mine);
+        describe(there, sizeof there, &first);
+        misuse(call, "all PEs must pass the same arguments, but PE %d %s and PE 0 %s", hw_job.rank,
+               here, there);
+    }
+    hw_coll_barrier(face.world.core);
+}
+
+static void agree(struct request request, const char *call) {
+    uint64_t hash = hw_mix(hw_mix(request.offset, request.size), request.alignment);
+    uint64_t mine[] = {hash, ~hash};
+    uint64_t any[2];
+    complete_default_context();
+    hw_coll_allreduce(face.world.core, any, mine, 2, HW_OP_BIT_OR, HW_UINT64);
+    if (HW_UNLIKELY(any[0] & any[1]))
+        report_mismatch(&request, call);
+}
+
+/* Addresses count as symmetric somewhat past the last object, since some programs stray there. */
+static void extend_to(size_t end) {
+    end = hw_min(hw_round_up(end, HW_MIB), heap.size);
+    if (end > atomic_load_explicit(&face.heap.extent, memory_order_relaxed))
+        segment_set_extent(&face.heap, end);
+}
+
+static char *take(size_t size, size_t alignment, const char *call) {
+    size_t offset =
+        alignment <= agreed.alignment ? hw_heap_allocate(&heap, size, alignment) : HW_HEAP_NONE;
+    if (HW_LIKELY(offset != HW_HEAP_NONE)) {
+        extend_to(offset + size);
+        return heap.base + offset;
+    }
+    if (hw_job.rank == 0 && alignment > agreed.alignment)
+        hw_warn("%s returns NULL: the symmetric heap aligns to at most %zu bytes, not %zu", call,
+                agreed.alignment, alignment);
+    else if (hw_job.rank == 0)
+        hw_warn("%s returns NULL: no room for %zu bytes in the symmetric heap, where %zu of %zu "
+                "bytes are in use; the limit is set by %s",
+                call, size, heap.used, heap.size, agreed.limit);
+    return NULL;
+}
+
+static void *allocate(size_t size, size_t alignment, bool is_zeroed, const char *call) {
+    require_start(call);
+    if (size == 0)
+        return NULL;
+    char *memory = take(size, alignment, call);
+    if (memory && is_zeroed)
+        hw_mappable_zero(memory, size);
+    agree((struct request){NO_OBJECT, size, alignment}, call);
+    return memory;
+}
+
+static void *allocate_aligned(size_t alignment, size_t size, const char *call) {
+    if (alignment == 0 || alignment & (alignment - 1))
+        return NULL;
+    return allocate(size, alignment, false, call);
+}
+
+static size_t offset_of(const void *object) {
+    return (uintptr_t)object - (uintptr_t)heap.base;
+}
+
+static void release(void *object, const char *call) {
+    if (!object)
+        return;
+    require_start(call);
+    size_t offset = offset_of(object);
+    if (!hw_heap_size_at(&heap, offset))
+        misuse(call, "address %p is not from shmem_malloc, or has been freed", object);
+    agree((struct request){offset, 0, 0}, call);
+    hw_heap_free(&heap, offset);
+}
+
+static void *reallocate(void *object, size_t size, const char *call) {
+    if (!object)
+        return allocate(size, 0, false, call);
+    require_start(call);
+    size_t offset = offset_of(object);
+    size_t old_size = hw_heap_size_at(&heap, offset);
+    if (!old_size) {
+        hw_warn("%s returns NULL: address %p is not from shmem_malloc, or has been freed", call,
+                object);
+        return NULL;
+    }
+    agree((struct request){offset, size, 0}, call);
+    if (size == 0) {
+        hw_heap_free(&heap, offset);
+        return NULL;
+    }
+    if (hw_heap_resize(&heap, offset, size)) {
+        extend_to(offset + size);
+    } else if ((object = take(size, 0, call))) {
+        memcpy(object, heap.base + offset, old_size);
+        hw_heap_free(&heap, offset);
+    }
+    hw_coll_barrier(face.world.core);
+    return object;
+}
+
+void *shmem_malloc(size_t size) {
+    return allocate(size, 0, false, __func__);
+}
+
+void *shmem_malloc_with_hints(size_t size, long hints) {
+    (void)hints; /* all of the heap suits atomics and signals equally */
+    return allocate(size, 0, false, __func__);
+}
+
+void *shmem_calloc(size_t count, size_t size) {
+    return allocate(bytes_of(count, size), 0, true, __func__);
+}
+
+void *shmem_align(size_t alignment, size_t size) {
+    return allocate_aligned(alignment, size, __func__);
+}
+
+void *shmem_realloc(void *ptr, size_t size) {
+    return reallocate(ptr, size, __func__);
+}
+
+void shmem_free(void *ptr) {
+    release(ptr, __func__);
+}
+
+void *shmalloc(size_t size) {
+    return allocate(size, 0, false, __func__);
+}
+
+void *shmemalign(size_t alignment, size_t size) {
+    return allocate_aligned(alignment, size, __func__);
+}
+
+void *shrealloc(void *ptr, size_t size) {
+    return reallocate(ptr, size, __func__);
+}
+
+void shfree(void *ptr) {
+    release(ptr, __func__);
+}

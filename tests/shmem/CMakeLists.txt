@@ -1,0 +1,8 @@
+hawser_job_tests(shmem oshmem)
+
+# These go wrong on purpose, or need watching from outside. The scripts run them.
+hawser_test_program(shmem_scenarios programs/scenarios.c oshmem)
+hawser_test_program(shmem_other programs/scenarios.c oshmem)
+target_compile_definitions(shmem_other PRIVATE OTHER_EXECUTABLE)
+hawser_test_program(shmem_bad_packets programs/bad_packets.c hawser)
+hawser_script_tests(shmem)
