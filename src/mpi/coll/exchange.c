@@ -3,7 +3,8 @@
 
 HW_INLINE int barrier(const struct form *form, MPI_Comm handle) {
     struct comm *comm = NEED_COMM(handle);
-    if (form->kind == BLOCKING && HW_LIKELY(!comm_is_inter(comm))) {
+    if (form->kind == BLOCKING && HW_LIKELY(!comm_is_inter(comm)) &&
+        !hw_event_is_wanted(HW_EVENT_COLLECTIVE)) {
         hw_coll_barrier(comm->team);
         return MPI_SUCCESS;
     }

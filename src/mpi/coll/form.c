@@ -1,6 +1,7 @@
 /* Nonblocking and persistent collectives, as requests. */
 #include "mpi/coll/form.h"
 
+#include "base/clock.h"
 #include "mpi/p2p/request.h"
 
 struct collective {
@@ -18,6 +19,12 @@ int fault_code(const struct hw_coll_fault *fault) {
                       "mismatched collectives, which differ in size: this rank's call takes %zu "
                       "bytes, but the call of rank %d gave %zu",
                       fault->expected, fault->rank, fault->sent);
+}
+
+void run_timed(struct hw_team *team, const struct hw_coll_call *call) {
+    uint64_t start = hw_now();
+    hw_coll_run(team, call);
+    hw_event_announce(HW_EVENT_COLLECTIVE, call->kind, team->size, (int64_t)(hw_now() - start));
 }
 
 static int report(struct request *request, MPI_Status *status) {
@@ -48,6 +55,7 @@ static void release_persistent(struct request *request) {
 static int start(struct request *request) {
     struct collective *collective = request->state;
     collective->fault.happened = false;
+    hw_event_raise(HW_EVENT_COLLECTIVE, collective->coll.call.kind, collective->team->size, 0);
     hw_coll_start(&collective->coll, collective->team, &request->done);
     return MPI_SUCCESS;
 }

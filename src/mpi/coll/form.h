@@ -6,6 +6,7 @@
  *   parts.h      buffers with a part for each rank   form.c        requests */
 #pragma once
 
+#include "base/events.h"
 #include "coll/coll.h"
 #include "mpi/comm/comm.h"
 #include "mpi/datatype/op.h"
@@ -38,6 +39,8 @@ struct form {
 /* Makes a request, which copies or holds all that the call points to. */
 HW_MUST_USE int submit_request(const struct form *form, struct comm *comm,
                                const struct hw_coll_call *call);
+/* hw_coll_run, while a tool listens. */
+HW_COLD void run_timed(struct hw_team *team, const struct hw_coll_call *call);
 HW_COLD int fault_code(const struct hw_coll_fault *fault);
 
 HW_MUST_USE HW_INLINE int submit(const struct form *form, struct comm *comm,
@@ -49,7 +52,10 @@ HW_MUST_USE HW_INLINE int submit(const struct form *form, struct comm *comm,
     struct hw_coll_fault fault;
     fault.happened = false;
     call->fault = &fault;
-    hw_coll_run(comm->local, call);
+    if (hw_event_is_wanted(HW_EVENT_COLLECTIVE))
+        run_timed(comm->local, call);
+    else
+        hw_coll_run(comm->local, call);
     call->fault = NULL;
     return HW_UNLIKELY(fault.happened) ? error_raise(comm, fault_code(&fault)) : MPI_SUCCESS;
 }
