@@ -43,6 +43,7 @@ bench: all
 	bench/install-peers
 	$(COMPARE) mpi hawser=$(BUILD) $(MPI_PEERS)
 	$(COMPARE) mpi hawser=$(BUILD) $(MPI_PEERS) --mode threaded
+	$(COMPARE) mpi hawser=$(BUILD) $(MPI_PEERS) --mode calls
 	$(COMPARE) mpi hawser=$(BUILD) $(MPI_PEERS) --mode start
 	$(COMPARE) mpi hawser=$(BUILD) $(MPI_PEERS) --mode idle --rounds 1
 	$(COMPARE) mpi hawser=$(BUILD) impi ompi --ranks 8

@@ -1,8 +1,12 @@
 hawser_job_tests(mpi mpi)
 hawser_script_tests(mpi)
 
-# The standard ABI differs only in handles and constants, so one run of each program is enough.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+# The standard ABI differs only in handles and constants, so one run of each program is enough,
+# and the sanitizers need none.
+set(sources "")
+if(NOT HAWSER_SANITIZE)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+endif()
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM stem)
   hawser_test_program(mpi_abi_${stem} ${source} mpi_abi)
