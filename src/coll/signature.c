@@ -3,6 +3,7 @@
 #include "base/fatal.h"
 #include "base/memory.h"
 #include "coll/state.h"
+#include "core/message.h"
 
 static const struct {
     const char *name;
@@ -83,4 +84,14 @@ void hw_mismatch_of_size(const struct hw_team *team, const struct hw_coll_call *
                     &(struct hw_signature){.what = what, .size = sent});
     if (!call->fault->happened)
         *call->fault = (struct hw_coll_fault){true, job_rank(team, rank), expected, sent};
+}
+
+void hw_coll_check_leftovers(struct hw_team *team) {
+    const struct hw_collectives *state = team->collectives;
+    struct hw_status left;
+    if (!state || !hw_probe(team, HW_CHANNEL_COLLECTIVE, HW_ANY, HW_ANY, &left, NULL))
+        return;
+    struct hw_signature last = {.sequence = state->sequence,
+                                .what = state->recent[state->sequence % HW_RECENT_CALLS]};
+    hw_mismatch_of_tag(team, &last, left.source, left.tag);
 }

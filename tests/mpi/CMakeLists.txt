@@ -17,3 +17,4 @@ foreach(source IN LISTS sources)
 endforeach()
 
 hawser_test_program(mpi_lifetime programs/lifetime.c mpi hawser ${CMAKE_DL_LIBS})
+hawser_test_program(mpi_mismatch programs/mismatch.c mpi)

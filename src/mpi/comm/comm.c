@@ -1,5 +1,6 @@
 /* The life of a communicator, and what can be asked of one. */
 #include "boot/boot.h"
+#include "coll/coll.h"
 #include "mpi/attribute.h"
 #include "mpi/comm/group.h"
 #include "mpi/comm/topology.h"
@@ -33,6 +34,7 @@ int comm_stand_in(struct comm *parent, MPI_Errhandler errhandler) {
 }
 
 static void destroy_parts(struct comm *comm) {
+    hw_coll_check_leftovers(comm->team);
     if (comm_is_inter(comm))
         hw_team_destroy(comm->local);
     hw_team_destroy(comm->team);
