@@ -56,6 +56,11 @@ static void take_text(const char *key, char *value, size_t capacity) {
 }
 
 static int *ask_hosts(void) {
+    /* With this distribution, Slurm's mapping claims a host for each rank. */
+    const char *distribution = getenv("SLURM_DISTRIBUTION");
+    if (distribution && strcmp(distribution, "arbitrary") == 0)
+        return NULL;
+
     char mapping[sizeof pmi.answer];
     int *hosts = hw_allocate_zeroed((size_t)pmi.size, sizeof *hosts);
     if (is_granted(hw_pmi_send(pmi.socket, "cmd=get kvsname=%s key=PMI_process_mapping", pmi.job),
