@@ -3,10 +3,16 @@ add_subdirectory(backtrace)
 # hwloc is loaded only when a job needs it, so only its headers are used here.
 pkg_check_modules(hwloc REQUIRED hwloc>=2.4)
 
+# mpiexec takes the few objects that it needs, because loading the library would delay every job.
+add_library(hawser_objects STATIC $<TARGET_OBJECTS:hawser>)
+set_target_properties(hawser_objects PROPERTIES LINKER_LANGUAGE C)
+add_dependencies(hawser_objects hawser)
+
 file(GLOB mpiexec_sources CONFIGURE_DEPENDS mpiexec/*.c)
 add_executable(mpiexec ${mpiexec_sources})
-target_include_directories(mpiexec PRIVATE . ${hwloc_INCLUDE_DIRS})
-target_link_libraries(mpiexec PRIVATE hawser)
+target_include_directories(mpiexec PRIVATE . ${PROJECT_SOURCE_DIR}/src ${hwloc_INCLUDE_DIRS})
+target_link_libraries(mpiexec PRIVATE hawser_objects)
+set_target_properties(mpiexec PROPERTIES INSTALL_RPATH "")
 add_dependencies(mpiexec hawser-audit)
 install(TARGETS mpiexec DESTINATION bin)
 hawser_alias(bin mpiexec mpirun oshrun gasnetrun_smp)
