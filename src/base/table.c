@@ -1,15 +1,20 @@
 #include "base/table.h"
 
 #include "base/fatal.h"
-#include "base/memory.h"
+
+#include <sys/mman.h>
 
 static const uint32_t ID_MARK = 1U << 31;
+static const size_t CHUNK_BYTES = HW_TABLE_CHUNK * sizeof(struct hw_table_slot);
 
 static struct hw_table_slot *slot_at(struct hw_table *table, uint32_t index) {
     struct hw_table_slot *_Atomic *place = &table->chunks[index / HW_TABLE_CHUNK];
     struct hw_table_slot *chunk = atomic_load_explicit(place, memory_order_relaxed);
     if (!chunk) {
-        chunk = hw_allocate_zeroed(HW_TABLE_CHUNK, sizeof *chunk);
+        /* calloc would touch every page, and most tables use only their first. */
+        chunk = mmap(NULL, CHUNK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (chunk == MAP_FAILED)
+            hw_fatal("cannot grow a table: %m");
         atomic_store_explicit(place, chunk, memory_order_release);
     }
     return &chunk[index % HW_TABLE_CHUNK];
@@ -65,7 +70,7 @@ void hw_table_place(struct hw_table *table, uint32_t id, void *item) {
 void hw_table_clear(struct hw_table *table) {
     for (size_t number = 0; number < HW_COUNT_OF(table->chunks) && table->chunks[number];
          number++) {
-        free(table->chunks[number]);
+        munmap(table->chunks[number], CHUNK_BYTES);
         table->chunks[number] = NULL;
     }
     table->first_vacant = 0;
