@@ -29,5 +29,7 @@ function(hawser_export library)
   file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${patterns}; local: *; };\n")
   target_link_options(${library} PRIVATE LINKER:--version-script=${script}
                       LINKER:-Bsymbolic-functions)
+  # Otherwise CMake ends the path in an empty entry, which means the working folder.
+  set_target_properties(${library} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${library} LIBRARY DESTINATION lib)
 endfunction()
