@@ -85,7 +85,7 @@ static struct hw_role keep(const struct hw_plan *plan, const struct inheritance 
 
     /* Whoever kills mpiexec by its name or its process group leaves the keeper to clean up. */
     prctl(PR_SET_NAME, "hawser-keeper");
-    setpgid(0, 0);
+    setsid();
     if (plan->after_forks)
         plan->after_forks();
     hw_supervise(plan, wards, front);

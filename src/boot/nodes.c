@@ -97,7 +97,7 @@ static int guess_shared_cores(void) {
         int inherited = hw_host_cores_of(ancestor);
         if (inherited != cores)
             return inherited > cores ? inherited : cores;
-        ancestor = getsid(0) == ancestor ? 0 : hw_host_parent_of(ancestor);
+        ancestor = hw_host_parent_of(ancestor);
     }
     return cores;
 }

@@ -150,6 +150,9 @@ static void hear_front(int front) {
         signal_ranks(note.number);
     if (hw_signal_asks_to_stop(note.number) && !stop_signal) {
         stop_signal = note.number;
+        /* The signal may have reached a rank first, and looked like that rank's own failure. */
+        if (verdict.status == 128 + stop_signal)
+            terminate_at = kill_at = NEVER;
         terminate_within((uint64_t)plan->grace_seconds * 1000);
     }
 }

@@ -1,5 +1,6 @@
 """The compiler wrappers, from an installation that was moved to a folder with spaces."""
 
+import os
 import shlex
 import shutil
 import tempfile
@@ -84,7 +85,7 @@ class Wrappers(Case):
     def test_meson(self):
         folder = self.folder()
         (folder / "meson.build").write_text(MESON_PROJECT)
-        variables = {"MPICC": str(self.bin / "mpicc")}
+        variables = {"PATH": f"{self.bin}:{os.environ['PATH']}"}
         self.output(run("meson", "setup", "build", cwd=folder, env=variables))
         self.output(run("ninja", "-C", "build", cwd=folder))
         self.assert_runs_on_hawser(folder / "build/program")
