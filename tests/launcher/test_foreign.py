@@ -118,6 +118,9 @@ class Slurm(Launcher, Case):
 
     @classmethod
     def setUpClass(cls):
+        # Slurm looks addresses up in a way that fails while 127.0.0.1 is the only one.
+        run("ip", "address", "add", "127.0.0.9/8", "dev", "lo", check=True)
+        cls.addClassCleanup(run, "ip", "address", "delete", "127.0.0.9/8", "dev", "lo")
         os.environ["SLURM_CONF"] = "/run/slurm.conf"
         with open("/run/slurm.conf", "w") as configuration:
             configuration.write(SLURM_CONF.format(host=socket.gethostname().partition(".")[0]))
@@ -143,9 +146,7 @@ class Slurm(Launcher, Case):
 
 def enter_namespaces():
     unshare = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    # Slurm looks addresses up in a way that fails while 127.0.0.1 is the only one.
-    network = "ip link set lo up && ip address add 127.0.0.9/8 dev lo"
-    prepare = shell(f'mount -t tmpfs none /run && {network} && "$@"')
+    prepare = shell('mount -t tmpfs none /run && ip link set lo up && "$@"')
     # PMIx keeps memory until exit.
     variables = {"TEST_IS_CONFINED": "1", "TMPDIR": "/run", "LSAN_OPTIONS": "detect_leaks=0"}
     command = [*unshare, *prepare, "sh", sys.executable, "-B", *sys.argv]
