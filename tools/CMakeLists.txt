@@ -1,4 +1,5 @@
 add_subdirectory(backtrace)
+add_subdirectory(hawser)
 
 # hwloc is loaded only when a job needs it, so only its headers are used here.
 pkg_check_modules(hwloc REQUIRED hwloc>=2.4)

@@ -1,0 +1,86 @@
+#include "command.h"
+
+#include "boot/boot.h"
+#include "coll/coll.h"
+#include "core/core.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BAD_USAGE = 2 };
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"info", info_command, "list the settings, the counters and this machine's fast paths"},
+    {"check", check_command, "test the runtime on this machine"},
+};
+
+void refuse(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("hawser: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputs("; try --help\n", stderr);
+    va_end(arguments);
+    exit(BAD_USAGE);
+}
+
+_Noreturn static void print_version(void) {
+    puts("Hawser " HAWSER_VERSION);
+    exit(EXIT_SUCCESS);
+}
+
+void handle_other_option(int option, char **argv, const char *usage) {
+    if (option == 'V')
+        print_version();
+    if (option == ':')
+        refuse("%s needs a value", argv[optind - 1]);
+    if (option != 'h' && optopt)
+        refuse("%s has no such use of -%c", argv[0], optopt);
+    if (option != 'h')
+        refuse("%s has no option %s", argv[0], argv[optind - 1]);
+    fputs(usage, stdout);
+    exit(EXIT_SUCCESS);
+}
+
+struct hw_team *join_job(int ranks) {
+    hw_boot_fork(ranks);
+    hw_core_start(false);
+    return hw_team_create_world(hw_team_id_named("hawser", 0, true));
+}
+
+void leave_job(struct hw_team *world) {
+    fflush(stdout);
+    hw_coll_barrier(world);
+    hw_team_destroy(world);
+    hw_core_stop();
+}
+
+static void print_usage(FILE *out) {
+    fputs("usage: hawser COMMAND [OPTION...]\n       hawser --help | --version\n\n", out);
+    for (size_t i = 0; i < HW_COUNT_OF(commands); i++)
+        fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].summary);
+    fputs("\nEach command has its own --help.\n", out);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_usage(stderr);
+        return BAD_USAGE;
+    }
+    for (size_t i = 0; i < HW_COUNT_OF(commands); i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return commands[i].run(argc - 1, argv + 1);
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)
+        print_version();
+    if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0)
+        refuse("there is no command \"%s\"", argv[1]);
+    print_usage(stdout);
+    return EXIT_SUCCESS;
+}
