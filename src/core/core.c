@@ -20,11 +20,20 @@ static void start_transports(void) {
     hw_lane(0);
 }
 
+/* The helper thread reads the flag, and must not see it change between a guard and its end. */
+static void allow_threads(void) {
+    bool had_helper = hw_helper_is_running();
+    hw_helper_stop();
+    hw_threaded = true;
+    if (had_helper)
+        hw_helper_start();
+}
+
 void hw_core_start(bool threaded) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_mutex_lock(&life);
     if (threaded && !hw_threaded)
-        hw_threaded = true;
+        allow_threads();
     if (users == 0) {
         hw_settings_load();
         hw_boot_start();
