@@ -6,6 +6,9 @@
 #   make bench                 time Hawser beside its peers
 #   make install PREFIX=DIR
 #   make lint                  check format, static analysis and layering
+#   make settings-page         write docs/settings.md anew
+#   make reference-testtools REFERENCE=DIR, make reference-gasnet_diagnostic REFERENCE=DIR
+#                              run those two files of GASNet's authors, unmodified, from DIR
 
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -20,7 +23,8 @@ LINT_PACKAGES = clang-format clang-tidy git
 COMPARE = bench/compare
 MPI_PEERS = impi ompi ompi-ucx mvapich ompi4
 
-.PHONY: all configure run test bench install lint
+.PHONY: all configure run test bench install lint settings-page
+.PHONY: reference-testtools reference-gasnet_diagnostic
 .NOTPARALLEL:
 
 all: configure
@@ -56,3 +60,9 @@ install: all
 lint: MORE_PACKAGES = $(LINT_PACKAGES)
 lint: all
 	.ci/lint $(BUILD)
+
+settings-page: configure
+	cmake --build $(BUILD) --target settings-page
+
+reference-testtools reference-gasnet_diagnostic: reference-%: all
+	tests/reference/run "$(BUILD)" "$(REFERENCE)" $*

@@ -1,10 +1,13 @@
 """What the tools say, and how the process ends."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
+import tempfile
 import unittest
+from pathlib import Path
 
 SCENES = os.path.join(os.environ["TEST_PROGRAMS"], "gasnet_tools_scenes")
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -90,6 +93,20 @@ class Messages(unittest.TestCase):
             process.send_signal(signal.SIGCONT)
             self.assertEqual(process.wait(60), -signal.SIGABRT)
             self.assertIn(f"process {process.pid} ", notice)
+
+    def test_a_job_writes_traces_and_statistics(self):
+        with tempfile.TemporaryDirectory() as folder:
+            result = subprocess.run(
+                [Path(SCENES).with_name("gasnet_tools_logs")],
+                env={"GASNET_TRACEFILE": f"{folder}/trace-%", "GASNET_STATSFILE": "stdout"},
+                capture_output=True,
+                text=True,
+                check=True,
+            )
+            lines = re.findall(r"^3 \S+> (.*)", Path(folder, "trace-3").read_text(), re.MULTILINE)
+        self.assertEqual(lines, ["(H) enabled is 1", "(U) forced past GP"])
+        self.assertRegex(result.stdout, r"(?s)\(H\) a figure\n.*unexpected_bytes = 0\n")
+        self.assertEqual(result.stderr, "*** NOTE (proc 3): from a job\n")
 
     def test_the_exit_handler_gets_the_status(self):
         self.assertEqual(play("exit").stdout, "leaving with 3\n")
