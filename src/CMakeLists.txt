@@ -12,7 +12,7 @@ include(transport/ofi/StandIns.cmake)
 target_compile_options(hawser PUBLIC -ftls-model=initial-exec)
 # Reduce kernels are vectorised by pragma. A fused multiply would round some elements differently.
 set_source_files_properties(data/reduce.c PROPERTIES
-                            COMPILE_OPTIONS "-fopenmp-simd;-ffp-contract=off")
+                            COMPILE_OPTIONS "-fopenmp-simd;-ffp-contract=off;-falign-loops=32")
 # The crash handler unwinds without loading a library, and stays in place after dlclose.
 target_link_options(hawser PRIVATE -static-libgcc LINKER:-z,nodelete)
 hawser_export(hawser hw_*)

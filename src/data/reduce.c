@@ -16,8 +16,18 @@ typedef __float128 float128;
 typedef long double float128;
 #endif
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 #define LOOSE __attribute__((aligned(1), may_alias))
 #define PARAMETERS void *out, const void *left, const void *right, size_t count
+
+/* A long run first goes up to a cache line's start, since vectors that straddle lines cost double.
+ */
+HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
+    return count * size < HW_KIB ? count : -(uintptr_t)out % HW_CACHE_LINE / size;
+}
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names */
@@ -25,26 +35,44 @@ typedef long double float128;
 /* The bodies of kernels. A formula computes on the elements a and b. */
 #define EACH(type, formula) { \
         typedef type LOOSE element; \
-        _Pragma("omp simd") \
-        for (size_t i = 0; i < count; i++) { \
-            element a = ((const element *)left)[i], b = ((const element *)right)[i]; \
-            ((element *)out)[i] = (element)(formula); \
+        size_t end = first_pass(out, sizeof(type), count); \
+        for (size_t first = 0; first < count; first = end, end = count) { \
+            _Pragma("omp simd") \
+            for (size_t i = first; i < end; i++) { \
+                element a = ((const element *)left)[i], b = ((const element *)right)[i]; \
+                ((element *)out)[i] = (element)(formula); \
+            } \
         } \
     }
 
-/* A vector comparison of NaNs would raise an exception, so such lanes compare as zeros. */
-#define CHOOSE(type, mask_type, beats, quietly_beats) { \
-        typedef type lanes HW_VECTOR(WIDTH); \
-        typedef mask_type mask HW_VECTOR(WIDTH); \
-        for (; count >= WIDTH / sizeof(type); count -= WIDTH / sizeof(type)) { \
-            lanes a = *(const lanes *)left, b = *(const lanes *)right; \
-            mask ordered = (mask)(a == a) & (mask)(b == b); \
-            mask wins = (mask)beats((lanes)((mask)b & ordered), (lanes)((mask)a & ordered)); \
-            *(mask *)out = ((mask)b & wins) | ((mask)a & ~wins); \
-            out = (lanes *)out + 1, left = (const lanes *)left + 1, right = (const lanes *)right + 1; \
+/* Minimum and maximum of reals. `wins` says in which lanes of the vectors a and b to take b. */
+#define CHOOSE(type, mask_type, width, wins, beats) { \
+        typedef type lanes HW_VECTOR(width); \
+        typedef mask_type mask HW_VECTOR(width); \
+        size_t vectors = count / (width / sizeof(type)); \
+        _Pragma("GCC unroll 2") \
+        for (size_t i = 0; i < vectors; i++) { \
+            lanes a = ((const lanes *)left)[i], b = ((const lanes *)right)[i]; \
+            mask take_b = (mask)(wins); \
+            ((mask *)out)[i] = ((mask)b & take_b) | ((mask)a & ~take_b); \
         } \
-        CHOOSE_SINGLY(type, quietly_beats) \
+        out = (lanes *)out + vectors; \
+        left = (const lanes *)left + vectors; \
+        right = (const lanes *)right + vectors; \
+        count %= width / sizeof(type); \
+        CHOOSE_SINGLY(type, beats) \
     }
+
+/* An operator raises an exception on a NaN, so such lanes compare as zeros. AVX has quiet ones. */
+#define TAMED(x) (lanes)((mask)(x) & (mask)(a == a) & (mask)(b == b))
+#define CHOOSE_BASE(type, mask_type, beats, operator) \
+    CHOOSE(type, mask_type, 16, TAMED(b) operator TAMED(a), beats)
+#if defined(__x86_64__)
+#define CHOOSE_AVX2(type, mask_type, beats, compare, order) \
+    CHOOSE(type, mask_type, 32, compare(b, a, order), beats)
+#else
+#define CHOOSE_AVX2(type, mask_type, beats, compare, order) CHOOSE_SINGLY(type, beats)
+#endif
 
 #define CHOOSE_SINGLY(type, beats) { \
         typedef type LOOSE element; \
@@ -74,17 +102,21 @@ typedef long double float128;
         for (size_t i = 0; i < count; i++) { \
             const struct pair *a = (const struct pair *)left + i; \
             const struct pair *b = (const struct pair *)right + i; \
-            bool tie = b->value == a->value, lower = b->index < a->index; \
-            const struct pair *sides[] = {a, b}; /* the data would defeat a branch */ \
-            struct pair winner = *sides[beats(b->value, a->value) | (tie & lower)]; \
+            struct pair winner = *a; \
+            if (beats(b->value, a->value) || (b->index < a->index && b->value == a->value)) \
+                winner = *b; \
             ((struct pair *)out)[i] = winner; \
         } \
     }
 
 /* Each defines `name`, which has a kernel for the base instruction set and one for AVX2. */
 #define VECTOR(name, body) \
-    static void name##_base(PARAMETERS) { enum { WIDTH = 16 }; body } \
-    HW_AVX2 static void name##_avx2(PARAMETERS) { enum { WIDTH = 32 }; body } \
+    static void name##_base(PARAMETERS) body \
+    HW_AVX2 static void name##_avx2(PARAMETERS) body \
+    static hw_reduce_kernel *const name[] = {name##_base, name##_avx2};
+#define VERSIONS(name, base_body, avx2_body) \
+    static void name##_base(PARAMETERS) base_body \
+    HW_AVX2 static void name##_avx2(PARAMETERS) avx2_body \
     static hw_reduce_kernel *const name[] = {name##_base, name##_avx2};
 #define SCALAR(name, body) \
     static void name##_base(PARAMETERS) body \
@@ -121,10 +153,12 @@ typedef long double float128;
     SCALED(sum_complex_##name, sum_##name, 2) \
     kind(product_complex_##name, COMPLEX_PRODUCT(type))
 
-#define VECTOR_REAL(name, type, mask_type) \
+#define VECTOR_REAL(name, type, mask_type, compare) \
     ARITHMETIC(VECTOR, name, type) \
-    VECTOR(min_##name, CHOOSE(type, mask_type, LESS, QUIET_LESS)) \
-    VECTOR(max_##name, CHOOSE(type, mask_type, GREATER, QUIET_GREATER))
+    VERSIONS(min_##name, CHOOSE_BASE(type, mask_type, QUIET_LESS, <), \
+             CHOOSE_AVX2(type, mask_type, QUIET_LESS, compare, _CMP_LT_OQ)) \
+    VERSIONS(max_##name, CHOOSE_BASE(type, mask_type, QUIET_GREATER, >), \
+             CHOOSE_AVX2(type, mask_type, QUIET_GREATER, compare, _CMP_GT_OQ))
 
 #define SCALAR_REAL(name, type) \
     ARITHMETIC(SCALAR, name, type) \
@@ -156,8 +190,8 @@ ORDER(VECTOR, uint64, uint64_t)
 #if defined(__FLT16_MAX__)
 SCALAR_REAL(float16, _Float16)
 #endif
-VECTOR_REAL(float, float, int32_t)
-VECTOR_REAL(double, double, int64_t)
+VECTOR_REAL(float, float, int32_t, _mm256_cmp_ps)
+VECTOR_REAL(double, double, int64_t, _mm256_cmp_pd)
 SCALAR_REAL(long_double, long double)
 SCALAR_REAL(float128, float128)
 PAIR(int16_int32, int16_t, int32_t, LESS, GREATER)

@@ -131,7 +131,7 @@ static bool is_defined(enum hw_op op, enum hw_type type) {
 }
 
 static void check_kernel(enum hw_op op, enum hw_type type, size_t out_at) {
-    enum { MOST = 150 };
+    enum { MOST = 400 };
     static char memory[3][MOST * 32 + 16];
     char *operands[3], scratch[32];
     for (int i = 0; i < 3; i++)

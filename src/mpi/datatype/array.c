@@ -12,14 +12,9 @@ static int add_dimension(struct shape *shape, const struct datatype *item, struc
     wide left = cut.size - cut.start;
     MPI_Count blocks = left < cut.length ? 0 : (MPI_Count)((left - cut.length) / cut.period + 1);
     wide rest_start = cut.start + blocks * cut.period;
-    struct shape block_shape = {0};
-    struct datatype block;
-    shape_add(&block_shape, 0, item, blocks ? cut.length : 0, item->extent);
-    TRY(shape_finish(&block_shape, &block));
     if (blocks)
-        shape_add(shape, cut.start * item->extent, &block, blocks,
-                  blocks > 1 ? cut.period * item->extent : 0);
-    hw_layout_release(block.layout);
+        TRY(shape_add_blocks(shape, cut.start * item->extent, item, cut.length, blocks,
+                             blocks > 1 ? cut.period * item->extent : 0));
     if (rest_start < cut.size)
         shape_add(shape, rest_start * item->extent, item, (MPI_Count)(cut.size - rest_start),
                   item->extent);

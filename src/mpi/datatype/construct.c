@@ -21,14 +21,11 @@ static int vector(int combiner, struct numbers counts, struct numbers lengths,
     MPI_Count count = number_at(counts, 0), blocklength = number_at(lengths, 0);
     REQUIRE_COUNT(NULL, count);
     REQUIRE_NOT_NEGATIVE(NULL, blocklength, MPI_ERR_ARG);
-    struct datatype *old = NEED_DATATYPE(NULL, oldtype), *type, block;
+    struct datatype *old = NEED_DATATYPE(NULL, oldtype), *type;
     REQUIRE_POINTER(NULL, newtype);
     wide unit = combiner == MPI_COMBINER_VECTOR ? old->extent : 1;
     struct shape shape = {0};
-    shape_add(&shape, 0, old, blocklength, old->extent);
-    TRY(shape_finish(&shape, &block));
-    shape_add(&shape, 0, &block, count, unit * number_at(strides, 0));
-    hw_layout_release(block.layout);
+    TRY(shape_add_blocks(&shape, 0, old, blocklength, count, unit * number_at(strides, 0)));
     TRY(datatype_create(&shape, combiner, old, &type));
     recipe_add(type, counts, 1);
     recipe_add(type, lengths, 1);

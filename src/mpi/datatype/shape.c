@@ -55,6 +55,23 @@ void shape_add(struct shape *shape, wide offset, const struct datatype *type, MP
                   (ptrdiff_t)stride);
 }
 
+int shape_add_blocks(struct shape *shape, wide offset, const struct datatype *type,
+                     MPI_Count length, MPI_Count count, wide stride) {
+    if (count == 1) {
+        shape_add(shape, offset, type, length, type->extent);
+    } else if (length == 1) {
+        shape_add(shape, offset, type, count, stride);
+    } else {
+        struct shape items = {0};
+        struct datatype block;
+        shape_add(&items, 0, type, length, type->extent);
+        TRY(shape_finish(&items, &block));
+        shape_add(shape, offset, &block, count, stride);
+        hw_layout_release(block.layout);
+    }
+    return MPI_SUCCESS;
+}
+
 void shape_resize(struct shape *shape, wide lb, wide extent) {
     shape->too_large |= !is_offset(lb) || !is_offset(lb + extent);
     shape->fixed_lb = (struct bound){true, (MPI_Aint)lb};

@@ -25,6 +25,9 @@ struct shape {
 /* Adds `count` items, `stride` bytes apart. */
 void shape_add(struct shape *shape, wide offset, const struct datatype *type, MPI_Count count,
                wide stride);
+/* Adds `count` blocks of `length` items each, `stride` bytes apart. */
+HW_MUST_USE int shape_add_blocks(struct shape *shape, wide offset, const struct datatype *type,
+                                 MPI_Count length, MPI_Count count, wide stride);
 /* Replaces whatever bounds the shape has. */
 void shape_resize(struct shape *shape, wide lb, wide extent);
 /* Rounds the extent up as a C compiler does, unless it is fixed. */
