@@ -55,6 +55,11 @@ class DropIn(Case):
                 self.skipTest(f"the {sanitizer} sanitizer does not work here")
             self.assertEqual(mpiexec(folder / "a.out", "two", "three").returncode, 3, sanitizer)
 
+    @needs("valgrind")
+    def test_valgrind_sees_no_errors(self):
+        job = mpiexec("valgrind", "-q", "--error-exitcode=9", "true")
+        self.assertEqual((job.returncode, job.stderr), (0, ""))
+
     @needs("NPmpich2")
     def test_netpipe(self):
         flags = ["-i", "-n", 5, "-u", 1 << 20]

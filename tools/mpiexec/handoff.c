@@ -110,7 +110,9 @@ static void write_for_open_mpi(const struct placement *placement) {
                                                   : "slot";
     const char *cores = binding->cores_each ? hw_format(":PE=%d", binding->cores_each) : "";
     add_pair("--map-by", hw_format("%s%s:OVERSUBSCRIBE", map_by, cores));
-    if (options.label)
+    if (options.label && strcmp(command.items[0], "prterun") == 0)
+        add_pair("--output", "tag");
+    else if (options.label)
         add("--tag-output");
     add_number("--timeout", options.timeout_seconds);
     if (placement->count)

@@ -67,13 +67,13 @@ static void set_variables(const struct program *program) {
         putenv(program->variables.items[i]);
 }
 
-/* Adds to a list with colons, unless an outer mpiexec has. */
-static void extend_variable(const char *name, const char *mark, const char *item) {
+/* Adds to a list, unless the user or an outer mpiexec has put the mark there. */
+static void extend_variable(const char *name, char separator, const char *mark, const char *item) {
     const char *before = getenv(name);
     if (!before || !*before)
         setenv(name, item, 1);
     else if (!strstr(before, mark))
-        putenv(hw_format("%s=%s:%s", name, before, item));
+        putenv(hw_format("%s=%s%c%s", name, before, separator, item));
 }
 
 static void redirect_mpi_libraries(void) {
@@ -81,8 +81,10 @@ static void redirect_mpi_libraries(void) {
     int folder_length = (int)(strrchr(self, '/') - self);
     int prefix_length = (int)((const char *)memrchr(self, '/', (size_t)folder_length) - self);
     const char *library = hw_format("%.*s/lib/" AUDIT_LIBRARY, prefix_length, self);
-    extend_variable("LD_AUDIT", library, library);
-    extend_variable("GLIBC_TUNABLES", AUDIT_TLS_TUNABLE, AUDIT_TLS_TUNABLE AUDIT_TLS_USUAL);
+    extend_variable("LD_AUDIT", ':', library, library);
+    extend_variable("GLIBC_TUNABLES", ':', AUDIT_TLS_TUNABLE, AUDIT_TLS_TUNABLE AUDIT_TLS_USUAL);
+    /* With an audit library, glibc's clean-up for Valgrind frees memory that it never allocated. */
+    extend_variable("VALGRIND_OPTS", ' ', "--run-libc-freeres", "--run-libc-freeres=no");
 }
 
 static bool is_program(const char *path) {
