@@ -4,8 +4,8 @@
 #include "audit.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <link.h>
+#include <linux/limits.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
 #include <unistd.h>

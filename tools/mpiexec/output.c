@@ -36,6 +36,7 @@ struct sink {
 struct stream {
     int reader, writer; /* -1 once closed */
     int rank;
+    const char *name;
     struct sink *sink;
     struct text held;
     size_t whole;         /* bytes held, up to the last newline */
@@ -47,7 +48,7 @@ struct stream {
 };
 
 static struct sink sinks[] = {{.file = STDOUT_FILENO}, {.file = STDERR_FILENO}};
-static size_t sink_count;
+static size_t streams_per_rank;
 static struct stream *streams;
 static size_t stream_count;
 static bool was_lost;
@@ -75,32 +76,31 @@ static bool open_terminal(int like, int ends[2]) {
 void output_prepare(int ranks) {
     if (ranks == 1 && options.label == NO_LABEL)
         return;
-    sink_count =
-        options.label != STREAM_LABEL && is_same_file(STDOUT_FILENO, STDERR_FILENO) ? 1 : 2;
-    for (size_t capacity = 0; stream_count < (size_t)ranks * sink_count; stream_count++) {
-        struct sink *sink = &sinks[stream_count % sink_count];
-        int ends[2];
-        if (!open_terminal(sink->file, ends) && pipe2(ends, O_CLOEXEC) != 0)
-            quit(EXIT_FAILURE, "cannot open files for %d ranks: %m (see ulimit -Hn)", ranks);
-        fcntl(ends[0], F_SETFL, O_NONBLOCK);
-        streams = hw_grow(streams, &capacity, stream_count + 1, sizeof *streams);
-        streams[stream_count] = (struct stream){.reader = ends[0],
-                                                .writer = ends[1],
-                                                .rank = (int)(stream_count / sink_count),
-                                                .sink = sink};
+    bool is_one_file = is_same_file(STDOUT_FILENO, STDERR_FILENO);
+    streams_per_rank = is_one_file && options.label != STREAM_LABEL ? 1 : 2;
+    streams = hw_allocate_zeroed((size_t)ranks * streams_per_rank, sizeof *streams);
+    for (int rank = 0; rank < ranks; rank++) {
+        for (size_t kind = 0; kind < streams_per_rank; kind++) {
+            struct sink *sink = &sinks[is_one_file ? 0 : kind];
+            int ends[2];
+            if (!open_terminal(sink->file, ends) && pipe2(ends, O_CLOEXEC) != 0)
+                quit(EXIT_FAILURE, "cannot open files for %d ranks: %m (see ulimit -Hn)", ranks);
+            fcntl(ends[0], F_SETFL, O_NONBLOCK);
+            streams[stream_count++] = (struct stream){.reader = ends[0],
+                                                      .writer = ends[1],
+                                                      .rank = rank,
+                                                      .name = kind ? "stderr" : "stdout",
+                                                      .sink = sink};
+        }
     }
-    /* Streams with different labels still share a file's lines. */
-    for (size_t i = 1;
-         sink_count == 2 && i < stream_count && is_same_file(STDOUT_FILENO, STDERR_FILENO); i += 2)
-        streams[i].sink = &sinks[0];
 }
 
 void output_attach(int rank) {
     if (!streams)
         return;
-    const struct stream *own = &streams[(size_t)rank * sink_count];
+    const struct stream *own = &streams[(size_t)rank * streams_per_rank];
     dup2(own[0].writer, STDOUT_FILENO);
-    dup2(own[sink_count - 1].writer, STDERR_FILENO);
+    dup2(own[streams_per_rank - 1].writer, STDERR_FILENO);
 }
 
 static void close_end(int *end) {
@@ -150,11 +150,10 @@ static void append(struct text *text, const char *bytes, size_t length) {
 static void write_labelled(const struct stream *stream, const char *bytes, const char *end) {
     static struct text labelled;
     char label[32];
-    bool is_error = (size_t)(stream - streams) % sink_count;
     if (options.label == RANK_LABEL)
         snprintf(label, sizeof label, "[%d] ", stream->rank);
     else
-        snprintf(label, sizeof label, "[1,%d]<%s>: ", stream->rank, is_error ? "stderr" : "stdout");
+        snprintf(label, sizeof label, "[1,%d]<%s>: ", stream->rank, stream->name);
 
     labelled.length = 0;
     for (const char *line = bytes, *next; line < end; line = next) {
@@ -240,7 +239,7 @@ static bool fill(struct stream *stream, uint64_t now) {
 static int pump_all(void) {
     uint64_t now = hw_now(), next = UINT64_MAX;
     /* An owner that ends its line must let the others in before it begins the next. */
-    for (size_t i = 0; i < sink_count; i++) {
+    for (size_t i = 0; i < HW_COUNT_OF(sinks); i++) {
         struct stream *owner = sinks[i].owner;
         if (owner && owner->held.length)
             emit(owner, owner->whole ? owner->whole : owner->held.length);
@@ -281,7 +280,7 @@ void output_drain(bool message_follows) {
         close_end(&streams[i].reader);
     }
     pump_all();
-    struct sink *errors = streams ? streams[sink_count - 1].sink : NULL;
+    struct sink *errors = streams ? streams[streams_per_rank - 1].sink : NULL;
     if (message_follows && errors && errors->owner)
         end_line(errors);
 }

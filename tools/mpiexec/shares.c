@@ -1,5 +1,6 @@
 #include "shares.h"
 
+#include "base/fatal.h"
 #include "base/memory.h"
 
 #include <stdio.h>
@@ -112,6 +113,7 @@ static bool deal_out(struct deal *deal, const struct binding *binding, int units
     enum level bind_to = binding->bind_to                           ? binding->bind_to
                          : binding->cores_each || map_by == MACHINE ? CORE
                                                                     : map_by;
+    HW_ASSERT(deal->unit_count > 0);
     int start = 0, taken = 0;
     for (int rank = 0; rank < deal->ranks; rank++) {
         for (int i = 0; i < units_each; i++) {
