@@ -101,7 +101,7 @@ static int delete_value(struct object *object, struct keyval *key) {
     int code = call_delete(object, key);
     if (code == MPI_SUCCESS)
         forget_value(object, key);
-    release_key(key);
+    release_key(key); /* NOLINT(clang-analyzer-unix.Malloc): it cannot count references */
     return code;
 }
 

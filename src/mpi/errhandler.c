@@ -34,7 +34,7 @@ static struct errhandler *hold_handler_of(const struct object *object) {
 void errhandler_release(struct errhandler *handler) {
     if (handler && object_drop(&handler->object)) {
         handle_remove(KIND_ERRHANDLER, handler->object.id);
-        free(handler);
+        free(handler); /* NOLINT(clang-analyzer-unix.Malloc): predefined ones are never dropped */
     }
 }
 
@@ -71,13 +71,13 @@ int error_raise(const void *on, int code) {
     struct errhandler *handler = hold_handler_of(object);
     if (object && handler->function) {
         call_users_function(handler, object->id, code);
+        errhandler_release(handler);
     } else if (handler != &errors_return) {
         char text[MPI_MAX_ERROR_STRING];
         if (error_describe(code, text) == 0)
             hw_fatal("%s: error code %d", current_call(), code);
         hw_fatal("%s", text);
     }
-    errhandler_release(handler);
     return code;
 }
 

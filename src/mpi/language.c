@@ -42,7 +42,7 @@ MPI_Fint *const MPI_F_STATUS_IGNORE = fortran_ignores[0];
 MPI_Fint *const MPI_F_STATUSES_IGNORE = fortran_ignores[1];
 MPI_F08_status *const MPI_F08_STATUS_IGNORE = &f08_ignores[0];
 MPI_F08_status *const MPI_F08_STATUSES_IGNORE = &f08_ignores[1];
-MPI_T_pvar_handle const MPI_T_PVAR_ALL_HANDLES = HANDLE_OF(MPI_T_pvar_handle, 1);
+struct MPIR_T_pvar_handle_s *const MPI_T_PVAR_ALL_HANDLES = HANDLE_OF(MPI_T_pvar_handle, 1);
 
 int MPIR_Dup_fn(MPI_Comm comm, int keyval, void *state, void *value, void *copy, int *wanted) {
     (void)comm, (void)keyval, (void)state;

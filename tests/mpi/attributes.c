@@ -21,7 +21,7 @@ static int copy_next(MPI_Comm comm, int key, void *state, void *value, void *cop
     return state ? *(int *)state : MPI_SUCCESS;
 }
 
-static char attribute_of(MPI_Comm comm, int key) {
+static int attribute_of(MPI_Comm comm, int key) {
     char *value;
     int found;
     CHECK_EQUAL(MPI_Comm_get_attr(comm, key, &value, &found), MPI_SUCCESS);
