@@ -23,7 +23,7 @@ static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct module *modules;
 static atomic_int users;
 static bool holds_core;
-static pid_t keeps_core; /* this process, if it does until it exits */
+static pid_t keeps_core;    /* this process, if it does until it exits */
 static struct hw_team *job; /* if MPI was the face that started the core */
 static bool teams_spread;
 

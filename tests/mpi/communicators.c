@@ -191,6 +191,21 @@ static void hints_stay_with_their_communicator(void) {
     /* MPI_Finalize takes care of both. */
 }
 
+static void disconnecting_completes_freed_requests(void) {
+    enum { BYTES = 1 << 20 };
+    static char sent[BYTES], received[BYTES];
+    MPI_Comm comm;
+    MPI_Request requests[2];
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    pattern_fill(sent, BYTES, me);
+    MPI_Irecv(received, BYTES, MPI_BYTE, (me + 1) % size, 0, comm, &requests[0]);
+    MPI_Isend(sent, BYTES, MPI_BYTE, (me + size - 1) % size, 0, comm, &requests[1]);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+    MPI_Comm_disconnect(&comm);
+    CHECK(comm == MPI_COMM_NULL && pattern_holds(received, BYTES, (me + 1) % size));
+}
+
 static void bad_arguments(void) {
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Group group;
@@ -215,6 +230,7 @@ int main(void) {
         intercommunicators();
     }
     hints_stay_with_their_communicator();
+    disconnecting_completes_freed_requests();
     bad_arguments();
     MPI_Group_free(&world);
     return MPI_Finalize();

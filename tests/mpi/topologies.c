@@ -26,14 +26,18 @@ static void dims_are_as_even_as_can_be(void) {
             product *= dims[at];
         CHECK_EQUAL(product, hard[i]);
     }
+    int tie[3] = {0}; /* 20 x 18 x 14 is as even */
+    MPI_Dims_create(5040, 3, tie);
+    CHECK(tie[0] == 21 && tie[1] == 16 && tie[2] == 15);
     CHECK_FAILS(MPI_Dims_create(7, 2, (int[]){2, 0}), MPI_ERR_DIMS);
 }
 
 static void grid(void) {
     int rows = size >= 6 ? 2 : 1, columns = size >= 6 ? 3 : 1;
-    MPI_Comm original, comm, line;
+    MPI_Comm original, comm = MPI_COMM_SELF, line;
     CHECK_FAILS(MPI_Cart_create(MPI_COMM_WORLD, 1, &(int){size + 1}, &(int){0}, 0, &comm),
                 MPI_ERR_ARG);
+    CHECK(comm == MPI_COMM_NULL);
     MPI_Cart_create(MPI_COMM_WORLD, 2, (int[]){rows, columns}, (int[]){0, 1}, 1, &original);
     CHECK_EQUAL(original == MPI_COMM_NULL, me >= rows * columns);
     if (original == MPI_COMM_NULL)

@@ -60,6 +60,7 @@ int PMPI_Cart_create(MPI_Comm handle, int ndims, const int dims[], const int per
     (void)reorder;
     struct comm *parent = NEED_COMM(handle);
     REQUIRE_POINTER(parent, result);
+    *result = MPI_COMM_NULL;
     int size;
     TRY(measure_grid(parent, ndims, dims, periods, &size));
     struct comm *comm = comm_create_prefix(parent, size);

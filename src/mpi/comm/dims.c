@@ -1,5 +1,5 @@
 /* MPI_Dims_create: of all ways to write a number as so many factors, the one whose largest and
- * smallest differ least, and among those the one with the smallest leading factors. */
+ * smallest differ least. Among those it takes the one whose smallest factors are largest. */
 #include "mpi/face.h"
 
 #include <limits.h>
@@ -37,11 +37,20 @@ static long power(long base, int exponent) {
     return result;
 }
 
+static void keep_if_better(struct search *search) {
+    int at = search->count - 1, spread = search->factors[0] - search->factors[at];
+    while (at > 0 && search->factors[at] == search->best[at])
+        at--;
+    if (spread < search->best_spread || search->factors[at] > search->best[at]) {
+        search->best_spread = spread;
+        memcpy(search->best, search->factors, sizeof search->best);
+    }
+}
+
 static void choose_factor(struct search *search, int at, int rest) {
     int left = search->count - at;
     if (left == 0) {
-        search->best_spread = search->factors[0] - search->factors[at - 1];
-        memcpy(search->best, search->factors, sizeof search->best);
+        keep_if_better(search);
         return;
     }
     int largest = at > 0 ? search->factors[at - 1] : rest;
@@ -50,8 +59,8 @@ static void choose_factor(struct search *search, int at, int rest) {
         if (rest % factor != 0 || power(factor, left) < rest)
             continue;
         search->factors[at] = factor;
-        /* To do better than the best so far, no factor may be smaller than this. */
-        long smallest = (long)search->factors[0] - search->best_spread + 1;
+        /* To match the best so far, no factor may be smaller than this. */
+        long smallest = (long)search->factors[0] - search->best_spread;
         if (smallest < 1 || (factor >= smallest && power(smallest, left - 1) <= rest / factor))
             choose_factor(search, at + 1, rest / factor);
     }

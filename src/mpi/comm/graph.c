@@ -49,6 +49,7 @@ int PMPI_Graph_create(MPI_Comm handle, int nnodes, const int index[], const int 
     (void)reorder;
     struct comm *parent = NEED_COMM(handle);
     REQUIRE_POINTER(parent, result);
+    *result = MPI_COMM_NULL;
     TRY(check_graph(parent, nnodes, index, edges));
     struct comm *comm = comm_create_prefix(parent, nnodes);
     *result = comm_handle(comm);

@@ -46,7 +46,8 @@ static bool adopt(struct request *request) {
     return is_due;
 }
 
-static void sweep(bool waits) {
+/* With `only`, it waits for no requests but that communicator's. */
+static void sweep(bool waits, const struct comm *only) {
     hw_guard(&orphans.lock);
     struct request *next = orphans.first;
     orphans.first = NULL;
@@ -56,7 +57,7 @@ static void sweep(bool waits) {
     while (next) {
         struct request *request = next;
         next = request->next_orphan;
-        if (waits && !request->class->may_never_end)
+        if (waits && (!only || request->comm == only) && !request->class->may_never_end)
             request_wait(request);
         if (request_is_done(request))
             request_destroy(request);
@@ -84,7 +85,7 @@ int PMPI_Request_free(MPI_Request *handle) {
     } else if (adopt(request)) {
         /* A program that frees all its sends may never make another call that polls. */
         hw_poll(hw_lane(0));
-        sweep(false);
+        sweep(false, NULL);
     }
     return MPI_SUCCESS;
 }
@@ -142,8 +143,12 @@ static void place_shared_requests(void) {
     handle_place(KIND_REQUEST, ID_OF(REQUEST_FROM_NOBODY), &from_nobody);
 }
 
+void requests_finish_freed(const struct comm *comm) {
+    sweep(true, comm);
+}
+
 static void finish_orphans(void) {
-    sweep(true);
+    sweep(true, NULL);
 }
 
 MODULE(.load = place_shared_requests, .stop = finish_orphans)

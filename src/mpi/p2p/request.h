@@ -113,6 +113,8 @@ HW_INLINE struct hw_lane *request_lane(const struct request *request) {
 
 /* Returns once the request is done, and leaves it as it is. */
 void request_wait(struct request *request);
+/* Waits for the communicator's requests that the user freed while they were active. */
+void requests_finish_freed(const struct comm *comm);
 
 /* A `cancel` for operations that simply run to their end. */
 int request_cancel_too_late(struct request *request);
