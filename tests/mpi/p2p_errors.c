@@ -89,6 +89,17 @@ static void truncation_stays_inside(int size, int room, bool is_early) {
         CHECK_EQUAL(in[at], 0);
 }
 
+static void a_message_may_not_end_inside_an_element(void) {
+    MPI_Datatype column;
+    MPI_Type_vector(3, 1, 2, MPI_INT, &column);
+    MPI_Type_commit(&column);
+    MPI_Send(out, sizeof(int), MPI_BYTE, peer, 2, WORLD);
+    MPI_Send(out, sizeof(int) + 1, MPI_BYTE, peer, 2, WORLD);
+    CHECK_EQUAL(MPI_Recv(in, 1, column, peer, 2, WORLD, IGNORE), MPI_SUCCESS);
+    CHECK_SAYS(MPI_Recv(in, 1, column, peer, 2, WORLD, IGNORE), MPI_ERR_TYPE, "5 bytes");
+    MPI_Type_free(&column);
+}
+
 static int errors_heard;
 
 static void count_error(MPI_Comm *comm, int *code, ...) {
@@ -125,6 +136,7 @@ int main(void) {
             truncation_stays_inside(size, size / 3, is_early);
             truncation_stays_inside(size, size - 1, is_early);
         }
+    a_message_may_not_end_inside_an_element();
     a_freed_communicator_still_hears();
     return MPI_Finalize();
 }

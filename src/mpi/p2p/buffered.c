@@ -69,7 +69,8 @@ static struct copy *send_copy(struct hw_team *team, const struct transfer *trans
     copy->lane = team->lane;
     copy->size = size;
     hw_pack(copy->bytes, &transfer->buffer, 0, size);
-    struct transfer packed = {hw_bytes(copy->bytes, size), transfer->rank, transfer->tag};
+    struct transfer packed =
+        transfer_of(hw_bytes(copy->bytes, size), transfer->rank, transfer->tag);
     transfer_send(&copy->send, team, &packed, HW_SEND_STANDARD);
     return copy;
 }

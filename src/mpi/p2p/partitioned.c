@@ -161,8 +161,8 @@ static int mark_ready(MPI_Request handle, const int *list, int first, long count
                 "partition %ld is already ready", partition);
         atomic_store_explicit(is_ready, true, memory_order_relaxed);
 
-        struct transfer piece = {piece_buffer(state, (size_t)partition), request->transfer.rank,
-                                 (int)partition};
+        struct transfer piece = transfer_of(piece_buffer(state, (size_t)partition),
+                                            request->transfer.rank, (int)partition);
         if (!transfer_send_now(state->team, &piece))
             transfer_send(&state->pieces[partition].send, state->team, &piece, HW_SEND_STANDARD);
         hw_completion_add(&request->done, -1);
@@ -200,7 +200,8 @@ static void post_pieces(struct partitioned *state) {
     if (!state->team)
         follow_greeting(state);
     for (size_t i = 0; i < state->greeting.pieces; i++) {
-        struct transfer piece = {piece_buffer(state, i), state->request->transfer.rank, (int)i};
+        struct transfer piece =
+            transfer_of(piece_buffer(state, i), state->request->transfer.rank, (int)i);
         transfer_receive(&state->pieces[i].receive, state->team, &piece);
     }
     state->settled = 0;
@@ -238,7 +239,7 @@ static int report_received(struct request *request, MPI_Status *status) {
     const struct transfer *transfer = &request->transfer;
     int tag = transfer->rank == MPI_PROC_NULL ? MPI_ANY_TAG : transfer->tag;
     struct hw_status found = {transfer->rank, tag, sent_size(request->state)};
-    return receive_result(found, transfer->buffer.size, status);
+    return receive_result(transfer, found, status);
 }
 
 static const struct request_class receiver_class = {.start = start_receiving,

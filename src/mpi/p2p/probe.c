@@ -81,7 +81,7 @@ int PMPI_Imrecv_c(void *base, MPI_Count count, MPI_Datatype datatype, MPI_Messag
     if (!claim || claim->class != &message_class)
         return error_report_handle(NULL, KIND_MESSAGE, ID_OF(*message));
     struct transfer transfer = {0};
-    transfer.buffer = NEED_BUFFER(claim->comm, base, count, datatype);
+    TRY(transfer_check_buffer(&transfer, claim->comm, base, count, datatype));
     REQUIRE_POINTER(claim->comm, request);
 
     struct request *made = transfer_request(&receive_class, claim->comm, &transfer, request);

@@ -1,11 +1,20 @@
 /* Blocking, nonblocking and persistent receives. */
 #include "mpi/p2p/transfer.h"
 
-int truncation_code(struct hw_status found, size_t room) {
-    return error_code(MPI_ERR_TRUNCATE,
-                      "the message from rank %d with tag %d has %zu bytes, but the receive buffer "
-                      "holds %zu",
-                      found.source, found.tag, found.size, room);
+int receive_result(const struct transfer *transfer, struct hw_status found, MPI_Status *status) {
+    size_t room = transfer->buffer.size, element = transfer->element_size;
+    status_fill(status, found.source, found.tag, hw_min(found.size, room));
+    if (HW_UNLIKELY(found.size > room))
+        return error_code(MPI_ERR_TRUNCATE,
+                          "the message from rank %d with tag %d has %zu bytes, but the receive "
+                          "buffer holds %zu",
+                          found.source, found.tag, found.size, room);
+    if (found.size < room && element && HW_UNLIKELY(found.size % element))
+        return error_code(MPI_ERR_TYPE,
+                          "the message from rank %d with tag %d has %zu bytes, but the receive's "
+                          "datatype has elements of %zu",
+                          found.source, found.tag, found.size, element);
+    return MPI_SUCCESS;
 }
 
 void transfer_receive(struct hw_receive *receive, struct hw_team *team,
@@ -17,29 +26,37 @@ void transfer_receive(struct hw_receive *receive, struct hw_team *team,
                          core_pattern(transfer->tag), &transfer->buffer);
 }
 
-HW_INLINE int receive_and_wait(struct comm *comm, int source, int tag,
-                               const struct hw_buffer *buffer, MPI_Status *status) {
-    struct hw_status found = hw_receive_wait(comm->team, HW_CHANNEL_PROGRAM, core_pattern(source),
-                                             core_pattern(tag), buffer);
-    int error = receive_result(found, buffer->size, status);
-    return HW_UNLIKELY(error) ? error_raise(comm, error) : MPI_SUCCESS;
+static HW_NOINLINE int conclude(struct comm *comm, const struct transfer *transfer,
+                                struct hw_status found, MPI_Status *status) {
+    int error = receive_result(transfer, found, status);
+    return error ? error_raise(comm, error) : MPI_SUCCESS;
 }
 
 int transfer_receive_wait(struct comm *comm, const struct transfer *transfer, MPI_Status *status) {
+    struct hw_status found = {.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG};
     if (transfer->rank != MPI_PROC_NULL)
-        return receive_and_wait(comm, transfer->rank, transfer->tag, &transfer->buffer, status);
-    status_fill(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
-    return MPI_SUCCESS;
+        found = hw_receive_wait(comm->team, HW_CHANNEL_PROGRAM, core_pattern(transfer->rank),
+                                core_pattern(transfer->tag), &transfer->buffer);
+    return conclude(comm, transfer, found, status);
 }
 
-int receive_report(struct request *request, MPI_Status *status) {
-    if (!request->receive.was_cancelled)
-        return receive_result(request->receive.status, request->receive.buffer.size, status);
+static int report(const struct hw_receive *receive, const struct transfer *transfer,
+                  MPI_Status *status) {
+    if (!receive->was_cancelled)
+        return receive_result(transfer, receive->status, status);
     status_set_private(status, 0, true);
     return MPI_SUCCESS;
 }
 
-int receive_cancel(struct request *request) {
+int receive_report(struct request *request, MPI_Status *status) {
+    return report(&request->receive, &request->transfer, status);
+}
+
+static int report_plain(struct request *request, MPI_Status *status) {
+    return report(&request->receive, &(struct transfer){.buffer = request->receive.buffer}, status);
+}
+
+static int cancel(struct request *request) {
     if (!hw_completion_is_done(&request->done))
         hw_receive_cancel(&request->receive, request->comm->team);
     return MPI_SUCCESS;
@@ -50,11 +67,13 @@ static int start(struct request *request) {
     return MPI_SUCCESS;
 }
 
-#define RECEIVE_CLASS .report = receive_report, .cancel = receive_cancel, .may_never_end = true
-const struct request_class plain_receive_class = {RECEIVE_CLASS};
-const struct request_class receive_class = {RECEIVE_CLASS, .release = transfer_release};
-static const struct request_class persistent_class = {RECEIVE_CLASS, .release = transfer_release,
-                                                      .start = start};
+const struct request_class plain_receive_class = {
+    .report = report_plain, .cancel = cancel, .may_never_end = true};
+
+#define RECEIVE_CLASS \
+    .report = receive_report, .cancel = cancel, .release = transfer_release, .may_never_end = true
+const struct request_class receive_class = {RECEIVE_CLASS};
+static const struct request_class persistent_class = {RECEIVE_CLASS, .start = start};
 
 static HW_NOINLINE int receive(void *base, MPI_Count count, MPI_Datatype datatype, int source,
                                int tag, MPI_Comm handle, MPI_Status *status) {
@@ -85,7 +104,12 @@ int PMPI_Recv(void *base, int count, MPI_Datatype datatype, int source, int tag,
         HW_UNLIKELY(!status_is_allowed(status)))
         return receive(base, count, datatype, source, tag, handle, status);
     struct hw_buffer buffer = hw_bytes(base, size);
-    return receive_and_wait(comm, source, tag, &buffer, status);
+    struct hw_status found = hw_receive_wait(comm->team, HW_CHANNEL_PROGRAM, core_pattern(source),
+                                             core_pattern(tag), &buffer);
+    if (HW_UNLIKELY(found.size > buffer.size))
+        return conclude(comm, &(struct transfer){.buffer = buffer}, found, status);
+    status_fill(status, found.source, found.tag, found.size);
+    return MPI_SUCCESS;
 }
 
 int PMPI_Irecv(void *base, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm handle,

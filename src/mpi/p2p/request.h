@@ -64,6 +64,7 @@ struct request {
     struct transfer {
         struct hw_buffer buffer;
         int rank, tag;
+        size_t element_size; /* that must divide the size of the message, or 0 */
     } transfer;
     struct request *next_orphan;
 };

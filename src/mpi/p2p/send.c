@@ -84,7 +84,7 @@ int PMPI_Send(const void *base, int count, MPI_Datatype datatype, int dest, int 
         return send(base, count, datatype, dest, tag, handle, HW_SEND_STANDARD);
     if (HW_LIKELY(hw_send_now(comm->team, HW_CHANNEL_PROGRAM, dest, tag, base, size)))
         return MPI_SUCCESS;
-    struct transfer transfer = {hw_bytes(base, size), dest, tag};
+    struct transfer transfer = transfer_of(hw_bytes(base, size), dest, tag);
     return send_and_wait(comm, &transfer, HW_SEND_STANDARD);
 }
 
@@ -98,7 +98,7 @@ int PMPI_Isend(const void *base, int count, MPI_Datatype datatype, int dest, int
     *request = REQUEST_DONE;
     if (HW_LIKELY(hw_send_now(comm->team, HW_CHANNEL_PROGRAM, dest, tag, base, size)))
         return MPI_SUCCESS;
-    struct transfer transfer = {hw_bytes(base, size), dest, tag};
+    struct transfer transfer = transfer_of(hw_bytes(base, size), dest, tag);
     return send_and_return(comm, &transfer, HW_SEND_STANDARD, request);
 }
 

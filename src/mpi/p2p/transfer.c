@@ -11,6 +11,16 @@ int envelope_check(struct comm *comm, enum direction direction, int rank, int ta
     return MPI_SUCCESS;
 }
 
+int transfer_check_buffer(struct transfer *transfer, struct comm *comm, const void *base,
+                          MPI_Count count, MPI_Datatype datatype) {
+    struct datatype *type;
+    TRY(datatype_buffer(comm, base, count, datatype, &transfer->buffer, &type));
+    /* Programs do receive any bytes into plain arrays of a wider type, and other MPIs let them. */
+    bool is_checked = transfer->buffer.layout && type->basic && type->basic->elements == 1;
+    transfer->element_size = is_checked ? type->basic->size : 0;
+    return MPI_SUCCESS;
+}
+
 int transfer_check(struct transfer *transfer, struct comm *comm, enum direction direction,
                    const void *base, MPI_Count count, MPI_Datatype datatype, int rank, int tag) {
     TRY(envelope_check(comm, direction, rank, tag));
@@ -19,7 +29,7 @@ int transfer_check(struct transfer *transfer, struct comm *comm, enum direction 
     /* Programs pass NULL for the buffers at the edges of a grid. */
     if (rank == MPI_PROC_NULL && count > 0)
         count = 0;
-    return datatype_buffer(comm, base, count, datatype, &transfer->buffer, NULL);
+    return transfer_check_buffer(transfer, comm, base, count, datatype);
 }
 
 struct request *transfer_request(const struct request_class *class, struct comm *comm,

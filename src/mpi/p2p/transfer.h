@@ -42,8 +42,14 @@ HW_INLINE bool transfer_is_plain(const struct comm *comm, enum direction directi
            HW_LIKELY(tag_is_valid(direction, tag));
 }
 
+HW_INLINE struct transfer transfer_of(struct hw_buffer buffer, int rank, int tag) {
+    return (struct transfer){.buffer = buffer, .rank = rank, .tag = tag};
+}
+
 /* These accept MPI_PROC_NULL. The buffer borrows its layout. */
 HW_MUST_USE int envelope_check(struct comm *comm, enum direction direction, int rank, int tag);
+HW_MUST_USE int transfer_check_buffer(struct transfer *transfer, struct comm *comm,
+                                      const void *base, MPI_Count count, MPI_Datatype datatype);
 HW_MUST_USE int transfer_check(struct transfer *transfer, struct comm *comm,
                                enum direction direction, const void *base, MPI_Count count,
                                MPI_Datatype datatype, int rank, int tag);
@@ -78,17 +84,11 @@ void transfer_receive(struct hw_receive *receive, struct hw_team *team,
 HW_MUST_USE int transfer_receive_wait(struct comm *comm, const struct transfer *transfer,
                                       MPI_Status *status);
 
-HW_COLD int truncation_code(struct hw_status found, size_t room);
+/* Fills the status of a receive, and returns its error without raising it. */
+int receive_result(const struct transfer *transfer, struct hw_status found, MPI_Status *status);
 
-/* Fills the status of a receive into `room` bytes, and returns its error without raising it. */
-HW_INLINE int receive_result(struct hw_status found, size_t room, MPI_Status *status) {
-    status_fill(status, found.source, found.tag, hw_min(found.size, room));
-    return HW_LIKELY(found.size <= room) ? MPI_SUCCESS : truncation_code(found, room);
-}
-
-/* Members of the classes whose requests use `receive`. */
+/* For the class of a transfer_request that uses `receive`. */
 int receive_report(struct request *request, MPI_Status *status);
-int receive_cancel(struct request *request);
 
 /* A nonblocking receive that holds no layout. Nothing of it is set past `receive`. */
 extern const struct request_class plain_receive_class;
