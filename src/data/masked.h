@@ -8,8 +8,6 @@
 
 #include <immintrin.h>
 
-#define HW_AVX512 __attribute__((target("avx512f,avx512bw,avx512vbmi2,bmi2")))
-
 /* A masked load and store cost about as much as this many plain ones. */
 enum { LANES = 64, MASKED_COST = 5 };
 

@@ -50,7 +50,7 @@ HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
         typedef type lanes HW_VECTOR(width); \
         typedef mask_type mask HW_VECTOR(width); \
         size_t vectors = count / (width / sizeof(type)); \
-        _Pragma("GCC unroll 2") \
+        _Pragma("GCC unroll 4") \
         for (size_t i = 0; i < vectors; i++) { \
             lanes a = ((const lanes *)left)[i], b = ((const lanes *)right)[i]; \
             mask take_b = (mask)(wins); \
@@ -109,21 +109,22 @@ HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
         } \
     }
 
-/* Each defines `name`, which has a kernel for the base instruction set and one for AVX2. */
+/* Each defines `name`, which has a kernel for each vector level. */
 #define VECTOR(name, body) \
     static void name##_base(PARAMETERS) body \
     HW_AVX2 static void name##_avx2(PARAMETERS) body \
-    static hw_reduce_kernel *const name[] = {name##_base, name##_avx2};
+    HW_AVX512 static void name##_avx512(PARAMETERS) body \
+    static hw_reduce_kernel *const name[] = {name##_base, name##_avx2, name##_avx512};
 #define VERSIONS(name, base_body, avx2_body) \
     static void name##_base(PARAMETERS) base_body \
     HW_AVX2 static void name##_avx2(PARAMETERS) avx2_body \
-    static hw_reduce_kernel *const name[] = {name##_base, name##_avx2};
+    static hw_reduce_kernel *const name[] = {name##_base, name##_avx2, name##_avx2};
 #define SCALAR(name, body) \
     static void name##_base(PARAMETERS) body \
-    static hw_reduce_kernel *const name[] = {name##_base, name##_base};
+    static hw_reduce_kernel *const name[] = {name##_base, name##_base, name##_base};
 /* An operation that is another one on several narrower elements. */
 #define SCALED(name, narrower, factor) \
-    SCALAR(name, { narrower[HW_HAS_AVX2](out, left, right, (factor) * count); })
+    SCALAR(name, { narrower[hw_vector_level](out, left, right, (factor) * count); })
 
 #define LESS(a, b) ((a) < (b))
 #define GREATER(a, b) ((a) > (b))
@@ -254,5 +255,5 @@ SELECTION(12) SELECTION(16) SELECTION(20) SELECTION(32)
 
 hw_reduce_kernel *hw_reduce_find(enum hw_op op, enum hw_type type) {
     hw_reduce_kernel *const *versions = kernels[type][op];
-    return versions ? versions[HW_HAS_AVX2] : NULL;
+    return versions ? versions[hw_vector_level] : NULL;
 }

@@ -1,8 +1,9 @@
 /* How kernels are built for several processors from one body. Private to src/data and its tests.
  *
  * A body is an inline function on the compiler's vector types. It is compiled once for the base
- * instruction set (SSE2, NEON) and once under HW_AVX2, and hw_vector_level chooses. That is one
- * predicted branch, and unlike an ifunc it runs no code before the sanitizers are ready. */
+ * instruction set (SSE2, NEON) and again under HW_AVX2 or HW_AVX512, and hw_vector_level chooses.
+ * That is one predicted branch, and unlike an ifunc it runs no code before the sanitizers are
+ * ready. */
 #pragma once
 
 #include "base/compiler.h"
@@ -16,9 +17,11 @@ extern enum hw_vector_level hw_vector_level;
 
 #if defined(__x86_64__)
 #define HW_AVX2 __attribute__((target("avx2")))
+#define HW_AVX512 __attribute__((target("avx512f,avx512bw,avx512vbmi2,bmi2")))
 #define HW_HAS_AVX2 HW_LIKELY(hw_vector_level >= HW_VECTOR_AVX2)
 #else
 #define HW_AVX2
+#define HW_AVX512
 #define HW_HAS_AVX2 false
 #endif
 
