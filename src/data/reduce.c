@@ -49,18 +49,17 @@ HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
 #define CHOOSE(type, mask_type, width, wins, beats) { \
         typedef type lanes HW_VECTOR(width); \
         typedef mask_type mask HW_VECTOR(width); \
-        size_t vectors = count / (width / sizeof(type)); \
+        const size_t step = width / sizeof(type); \
+        size_t head = count < step ? 0 : -(uintptr_t)out % width / sizeof(type), at = head; \
+        CHOOSE_AMONG(type, beats, 0, head) \
         _Pragma("GCC unroll 4") \
-        for (size_t i = 0; i < vectors; i++) { \
-            lanes a = ((const lanes *)left)[i], b = ((const lanes *)right)[i]; \
+        for (; at + step <= count; at += step) { \
+            lanes a = *(const lanes *)((const char *)left + at * sizeof(type)); \
+            lanes b = *(const lanes *)((const char *)right + at * sizeof(type)); \
             mask take_b = (mask)(wins); \
-            ((mask *)out)[i] = ((mask)b & take_b) | ((mask)a & ~take_b); \
+            *(mask *)((char *)out + at * sizeof(type)) = ((mask)b & take_b) | ((mask)a & ~take_b); \
         } \
-        out = (lanes *)out + vectors; \
-        left = (const lanes *)left + vectors; \
-        right = (const lanes *)right + vectors; \
-        count %= width / sizeof(type); \
-        CHOOSE_SINGLY(type, beats) \
+        CHOOSE_AMONG(type, beats, at, count) \
     }
 
 /* An operator raises an exception on a NaN, so such lanes compare as zeros. AVX has quiet ones. */
@@ -74,9 +73,10 @@ HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
 #define CHOOSE_AVX2(type, mask_type, beats, compare, order) CHOOSE_SINGLY(type, beats)
 #endif
 
-#define CHOOSE_SINGLY(type, beats) { \
+#define CHOOSE_SINGLY(type, beats) CHOOSE_AMONG(type, beats, 0, count)
+#define CHOOSE_AMONG(type, beats, first, end) { \
         typedef type LOOSE element; \
-        for (size_t i = 0; i < count; i++) { \
+        for (size_t i = first; i < end; i++) { \
             const element *a = (const element *)left + i, *b = (const element *)right + i; \
             const element *winner = beats(*b, *a) ? b : a; \
             __asm__("" : "+r"(winner)); /* GCC would vectorise with a loud comparison */ \
