@@ -49,6 +49,7 @@ struct hw_stream {
     unsigned flags_owed;
     bool is_waiting, is_held, is_introduced, is_met;
     unsigned buffers, rdmas; /* unsent or in flight */
+    unsigned pieces;
     uint32_t sent, acknowledged;
     uint32_t spent, limit;
     uint64_t sent_at, sent_in_round; /* the time and the endpoint's round of the last send */
@@ -86,7 +87,8 @@ struct hw_endpoint {
     struct hw_list spare;            /* buffers for sending, the last used last */
     struct hw_list unposted, posted; /* buffers for receiving */
     unsigned buffers, sends, lent;   /* for sending: made, and in flight; for receiving: in trays */
-    unsigned wide_windows, rdmas;
+    unsigned wide_windows;
+    unsigned pieces; /* of RDMA transfers, in flight */
     size_t inject_size;
     struct hw_tray trays[HW_LANES];
     struct hw_map streams, remotes;

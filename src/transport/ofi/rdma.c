@@ -7,16 +7,25 @@
 #include "transport/ofi/endpoint.h"
 
 enum {
-    TRANSFERS_IN_FLIGHT = 256, /* on an endpoint; the completion queue has room for them */
+    PIECES_IN_FLIGHT = 256, /* on an endpoint; the completion queue has room for them */
+    STREAM_PIECES = 32,
+    /* A socket sends nothing else until a piece is out, not even the peer's next request. */
+    TCP_PIECE = 512 * HW_KIB,
+    TCP_STREAM_PIECES = 4,
 };
 
 struct operation {
-    struct hw_posting posting;
     struct hw_list node;
     struct hw_stream *stream;
-    struct hw_rdma_transfer rest; /* what has yet to be moved */
-    size_t posted;
+    struct hw_rdma_transfer transfer;
+    size_t posted, moved;
     struct fid_mr *registration;
+};
+
+struct piece {
+    struct hw_posting posting;
+    struct operation *operation;
+    size_t size;
 };
 
 static struct operation *operation_of(struct hw_list *node) {
@@ -57,40 +66,50 @@ void hw_rdma_withdraw(struct hw_exposure *exposure) {
     free(exposure);
 }
 
-static int post(struct operation *operation) {
-    struct hw_endpoint *endpoint = operation->stream->endpoint;
-    const struct hw_rdma_transfer *rest = &operation->rest;
-    if (endpoint->rdmas == TRANSFERS_IN_FLIGHT)
-        return -FI_EAGAIN;
-    operation->posted = hw_min(rest->size, endpoint->info->ep_attr->max_msg_size);
+static int post(struct piece *piece) {
+    const struct operation *operation = piece->operation;
+    const struct hw_rdma_transfer *transfer = &operation->transfer;
+    struct fid_ep *ep = operation->stream->endpoint->ep;
     void *descriptor = operation->registration ? fi_mr_desc(operation->registration) : NULL;
     struct fi_msg_rma message = {
-        .msg_iov = &(struct iovec){rest->here, operation->posted},
+        .msg_iov = &(struct iovec){transfer->here + operation->posted, piece->size},
         .desc = &descriptor,
         .iov_count = 1,
         .addr = operation->stream->remote->address,
-        .rma_iov = &(struct fi_rma_iov){rest->there.address, operation->posted, rest->there.key},
+        .rma_iov = &(struct fi_rma_iov){transfer->there.address + operation->posted, piece->size,
+                                        transfer->there.key},
         .rma_iov_count = 1,
-        .context = &operation->posting};
-    return (int)(rest->is_write
-                     ? fi_writemsg(endpoint->ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
-                     : fi_readmsg(endpoint->ep, &message, FI_COMPLETION));
+        .context = &piece->posting};
+    return (int)(transfer->is_write ? fi_writemsg(ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
+                                    : fi_readmsg(ep, &message, FI_COMPLETION));
 }
 
 int hw_rdma_push(struct hw_stream *stream) {
-    HW_LIST_EACH (node, &stream->unsent_rdmas) {
-        int error = post(operation_of(node));
-        if (error)
+    struct hw_endpoint *endpoint = stream->endpoint;
+    size_t longest = hw_network.is_tcp ? TCP_PIECE : SIZE_MAX;
+    longest = hw_min(longest, endpoint->info->ep_attr->max_msg_size);
+    /* Past the stream's own limit, the next piece to finish brings this call again. */
+    while (!hw_list_is_empty(&stream->unsent_rdmas) &&
+           stream->pieces < (hw_network.is_tcp ? TCP_STREAM_PIECES : STREAM_PIECES)) {
+        if (endpoint->pieces == PIECES_IN_FLIGHT)
+            return -FI_EAGAIN;
+        struct operation *operation = operation_of(stream->unsent_rdmas.next);
+        struct piece *piece = hw_allocate(sizeof *piece);
+        *piece = (struct piece){.posting.kind = HW_POSTED_RDMA,
+                                .operation = operation,
+                                .size = hw_min(operation->transfer.size - operation->posted, longest)};
+        int error = post(piece);
+        if (error) {
+            free(piece);
             return error;
-        hw_list_remove(node);
-        stream->endpoint->rdmas++;
+        }
+        stream->pieces++;
+        endpoint->pieces++;
+        operation->posted += piece->size;
+        if (operation->posted == operation->transfer.size)
+            hw_list_remove(&operation->node);
     }
     return 0;
-}
-
-static void submit(struct operation *operation) {
-    hw_list_append(&operation->stream->unsent_rdmas, &operation->node);
-    hw_stream_signal(operation->stream, 0);
 }
 
 bool hw_rdma_start(struct hw_link *link, const struct hw_rdma_transfer *transfer) {
@@ -104,12 +123,11 @@ bool hw_rdma_start(struct hw_link *link, const struct hw_rdma_transfer *transfer
                              transfer->is_write ? FI_WRITE : FI_READ, &registration) == 0;
     if (may_start) {
         struct operation *operation = hw_allocate(sizeof *operation);
-        *operation = (struct operation){.posting.kind = HW_POSTED_RDMA,
-                                        .stream = stream,
-                                        .rest = *transfer,
-                                        .registration = registration};
+        *operation = (struct operation){
+            .stream = stream, .transfer = *transfer, .registration = registration};
         stream->rdmas++;
-        submit(operation);
+        hw_list_append(&stream->unsent_rdmas, &operation->node);
+        hw_stream_signal(stream, 0);
         hw_stream_push(stream);
     }
     hw_lock_release(&endpoint->lock);
@@ -117,22 +135,24 @@ bool hw_rdma_start(struct hw_link *link, const struct hw_rdma_transfer *transfer
 }
 
 void hw_rdma_completed(struct hw_posting *posting, int error) {
-    struct operation *operation = HW_CONTAINER_OF(posting, struct operation, posting);
+    struct piece *piece = HW_CONTAINER_OF(posting, struct piece, posting);
+    struct operation *operation = piece->operation;
     struct hw_stream *stream = operation->stream;
-    stream->endpoint->rdmas--;
+    size_t size = piece->size;
+    free(piece);
+    stream->pieces--;
+    stream->endpoint->pieces--;
     if (error) {
         /* It never finishes, and the next check of the stream ends the job. */
         stream->health.error = error;
         stream->health.has_lost_data = true;
         return;
     }
-    operation->rest.here += operation->posted;
-    operation->rest.there.address += operation->posted;
-    operation->rest.size -= operation->posted;
-    if (operation->rest.size) {
-        submit(operation);
+    if (!hw_list_is_empty(&stream->unsent_rdmas))
+        hw_stream_signal(stream, 0);
+    operation->moved += size;
+    if (operation->moved < operation->transfer.size)
         return;
-    }
     if (operation->registration)
         fi_close(&operation->registration->fid);
     stream->rdmas--;
@@ -145,7 +165,7 @@ bool hw_rdma_deliver(struct hw_endpoint *endpoint, struct hw_tray *tray) {
         struct operation *operation = operation_of(tray->rdmas.next);
         hw_list_remove(&operation->node);
         hw_lock_release(&endpoint->lock);
-        operation->rest.finished(operation->stream->link, operation->rest.argument);
+        operation->transfer.finished(operation->stream->link, operation->transfer.argument);
         free(operation);
         hw_lock_take(&endpoint->lock);
     }
