@@ -15,6 +15,7 @@ static atomic_int users;
 /* The transports outlive a stop, so that starting again needs nothing from the other ranks. */
 static void start_transports(void) {
     hw_crowded = hw_job.host_ranks > hw_job.host_cores;
+    hw_wait_share_core(false);
     hw_protocol_start();
     hw_transport_start();
     hw_lane(0);

@@ -5,7 +5,7 @@
 #include "transport/ofi/rdma.h"
 
 void hw_rendezvous_expose(struct hw_send *send, struct hw_offer *offer) {
-    if (send->buffer.layout || !hw_rdma_suits(HW_RDMA_MESSAGE, send->buffer.size))
+    if (send->buffer.layout || !hw_rdma_suits(send->buffer.size, HW_ALWAYS_EAGER))
         return;
     /* An opening that found no room comes here again. */
     if (!send->exposure)

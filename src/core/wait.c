@@ -21,6 +21,9 @@ enum {
 
 bool hw_crowded;
 
+/* Relaxed throughout: it only tunes. */
+static atomic_uint polls_before_yield = POLLS_BEFORE_YIELD;
+
 static _Thread_local unsigned polls_since_sweep;
 
 static HW_NOINLINE bool sweep_other_lanes(const struct hw_lane *own, bool is_due) {
@@ -40,6 +43,15 @@ static HW_NOINLINE bool sweep_other_lanes(const struct hw_lane *own, bool is_due
 
 HW_INLINE bool has_other_lanes(void) {
     return atomic_load_explicit(&hw_program_lanes_open, memory_order_relaxed) > 1;
+}
+
+void hw_wait_share_core(bool shares) {
+    atomic_store_explicit(&polls_before_yield, shares || hw_crowded ? 0 : POLLS_BEFORE_YIELD,
+                          memory_order_relaxed);
+}
+
+HW_INLINE unsigned spin_limit(void) {
+    return atomic_load_explicit(&polls_before_yield, memory_order_relaxed);
 }
 
 /* Each sleep is a fraction of the wait so far, which bounds what a missed wake-up can cost. */
@@ -75,7 +87,7 @@ static HW_NOINLINE void rest(struct hw_waiter *waiter) {
 HW_INLINE void step(struct hw_waiter *waiter) {
     if (hw_lane_poll(waiter->lane, waiter->until))
         waiter->idle_polls = 0;
-    else if (HW_LIKELY(waiter->idle_polls < POLLS_BEFORE_YIELD && !hw_crowded))
+    else if (HW_LIKELY(waiter->idle_polls < spin_limit()))
         waiter->idle_polls++;
     else
         rest(waiter);
@@ -113,7 +125,7 @@ void hw_poll(struct hw_lane *lane) {
     bool advanced = hw_lane_poll(lane, NULL);
     if (HW_UNLIKELY(has_other_lanes()))
         advanced |= sweep_other_lanes(lane, false);
-    if (HW_UNLIKELY(hw_crowded) && !advanced)
+    if (HW_UNLIKELY(!spin_limit()) && !advanced)
         sched_yield();
 }
 

@@ -49,5 +49,8 @@ void hw_wake_rank(int local_rank);
 /* After a store that another thread of this process may be waiting for. */
 void hw_wake_threads(void);
 
+/* Says whether the helper thread is often needed. Waits then do not spin on the core that it needs. */
+void hw_wait_share_core(bool shares);
+
 /* Whether ranks outnumber the cores that they can use. */
 extern bool hw_crowded;

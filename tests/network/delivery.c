@@ -47,8 +47,8 @@ static void transfers(struct hw_team *world, char **arguments) {
     for (int round = 0; round < ROUNDS; round++)
         access_in_order(world, region.targets, model, &seed);
     job_meet(world);
-    int64_t by_helper = hw_counter_read(HW_COUNTER_RDMA_BYTES);
-    CHECK_EQUAL(by_helper > 0, strcmp(arguments[0], "rdma") == 0);
+    int64_t by_accesses = hw_counter_read(HW_COUNTER_RDMA_BYTES);
+    CHECK_EQUAL(by_accesses > 0, strcmp(arguments[0], "rdma") == 0);
 
     char *theirs = malloc(REGION);
     for (int sender = 0; sender < 2; sender++) {
@@ -58,10 +58,10 @@ static void transfers(struct hw_team *world, char **arguments) {
             receive_from(world, sender, theirs, REGION);
     }
     CHECK(memcmp(theirs, memory, REGION) == 0);
-    CHECK_EQUAL(hw_counter_read(HW_COUNTER_RDMA_BYTES) - by_helper, by_helper ? REGION : 0);
-    CHECK_EQUAL(read_strict_counts().open_for_peers, 0);
+    CHECK_EQUAL(hw_counter_read(HW_COUNTER_RDMA_BYTES) - by_accesses, by_accesses ? REGION : 0);
     job_meet(world);
     hw_region_close(&region);
+    CHECK_EQUAL(read_strict_counts().open_for_peers, 0);
     free(theirs);
     free(model);
     free(memory);

@@ -1,6 +1,7 @@
 #include "core/region/helper.h"
 
 #include "base/thread.h"
+#include "boot/boot.h"
 #include "core/route.h"
 #include "core/wait.h"
 
@@ -19,6 +20,7 @@ void hw_helper_start(void) {
     pthread_mutex_lock(&mutex);
     if (!atomic_exchange(&is_running, true)) {
         atomic_store(&should_stop, false);
+        hw_wait_share_core(hw_job.node_count > 1);
         thread = hw_thread_start("hawser-helper", serve, hw_lane(HW_SERVICE_LANE));
     }
     pthread_mutex_unlock(&mutex);
@@ -30,6 +32,7 @@ void hw_helper_stop(void) {
         atomic_store(&should_stop, true);
         hw_bell_ring(hw_lane(HW_SERVICE_LANE)->port.bell);
         pthread_join(thread, NULL);
+        hw_wait_share_core(false);
         atomic_store(&is_running, false);
     }
     pthread_mutex_unlock(&mutex);

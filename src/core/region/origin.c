@@ -11,6 +11,8 @@ enum {
     /* What a target may have to queue for one channel, with a line counted for each reply. */
     MAX_REPLY_BYTES = 16 * HW_PAYLOAD_MAX,
     MAX_RUNS = 128,
+    /* Below this, requests that follow each other without a wait are worth their copies. */
+    RDMA_SIZE = 128 * HW_KIB,
     LISTED_BLOCKS = 64, /* taken from a layout at a time */
 };
 
@@ -33,6 +35,7 @@ struct channel {
     bool is_submitted;
     struct hw_exposure *exposure; /* of the first unsent operation, if it goes by RDMA */
     bool awaits_rdma;
+    struct hw_lease lease; /* the latest */
 };
 
 /* Each is guarded by its lane. */
@@ -131,15 +134,37 @@ static size_t send_atomic(struct hw_link *link, const struct hw_operation *opera
     return operation->there.size;
 }
 
-static void expose_if_large(struct channel *channel, const struct pending *pending) {
+static bool suits_rdma(const struct pending *pending) {
     const struct hw_operation *operation = &pending->operation;
-    const struct hw_buffer *here = &operation->here;
-    if (!channel->exposure && !pending->sent && !pending->was_declined && !here->layout &&
-        !operation->there.layout && operation->kind != HW_PACKET_ATOMIC &&
-        hw_rdma_suits(HW_RDMA_REGION, here->size))
-        channel->exposure =
-            hw_rdma_expose(&channel->route->link, here->base, here->size,
-                           fetches(operation) ? HW_RDMA_WRITABLE : HW_RDMA_READABLE);
+    return hw_rdma_suits(operation->here.size, RDMA_SIZE) && operation->kind != HW_PACKET_ATOMIC &&
+           !operation->here.layout && !operation->there.layout && !pending->sent &&
+           !pending->was_declined;
+}
+
+static void finish_rdma(struct hw_link *link, void *argument);
+
+static bool start_rdma(struct channel *channel, const struct pending *pending) {
+    const struct hw_operation *operation = &pending->operation;
+    struct hw_rdma_transfer transfer = {.is_write = !fetches(operation),
+                                        .here = operation->here.base,
+                                        .there = channel->lease.region,
+                                        .size = operation->here.size,
+                                        .finished = finish_rdma,
+                                        .argument = channel};
+    transfer.there.address += (uintptr_t)operation->there.base;
+    if (pending != channel->oldest || pending->key != channel->lease.key ||
+        !hw_rdma_start(&channel->route->link, &transfer))
+        return false;
+    hw_count(&hw_route_lane(channel->route)->counters, HW_COUNTER_RDMA_BYTES,
+             (int64_t)transfer.size);
+    channel->awaits_rdma = true;
+    return true;
+}
+
+static void expose(struct channel *channel, const struct hw_operation *operation) {
+    channel->exposure =
+        hw_rdma_expose(&channel->route->link, operation->here.base, operation->here.size,
+                       fetches(operation) ? HW_RDMA_WRITABLE : HW_RDMA_READABLE);
 }
 
 static bool send_rdma(struct channel *channel, const struct hw_operation *operation,
@@ -156,9 +181,10 @@ static bool send_rdma(struct channel *channel, const struct hw_operation *operat
     return true;
 }
 
-/* Returns the operation that the target has moved, or declined to. */
+/* Returns the operation that was moved, or declined. */
 static struct pending *end_rdma(struct channel *channel) {
-    hw_rdma_withdraw(channel->exposure);
+    if (channel->exposure)
+        hw_rdma_withdraw(channel->exposure);
     channel->exposure = NULL;
     channel->awaits_rdma = false;
     return channel->unsent;
@@ -172,8 +198,11 @@ static enum hw_progress emit(struct hw_outgoing *outgoing, struct hw_route *rout
         struct pending *pending = channel->unsent;
         const struct hw_operation *operation = &pending->operation;
         struct hw_request_header header = {pending->key, channel->requests + 1};
-        if (route->link.stream)
-            expose_if_large(channel, pending);
+        if (route->link.stream && !channel->exposure && suits_rdma(pending)) {
+            if (start_rdma(channel, pending))
+                break;
+            expose(channel, operation);
+        }
         if (channel->exposure) {
             if (!send_rdma(channel, operation, header))
                 return progress;
@@ -294,6 +323,20 @@ static void retire_answered(struct origin *origin, struct channel *channel, uint
     }
 }
 
+static bool awaits_target(const struct channel *channel) {
+    return channel->awaits_rdma && channel->exposure;
+}
+
+static void finish_rdma(struct hw_link *link, void *argument) {
+    struct channel *channel = argument;
+    struct pending *pending = end_rdma(channel);
+    pending->sent = pending->received = pending->operation.here.size;
+    pending->last_number = channel->requests;
+    channel->unsent = pending->next;
+    retire_answered(&origins[link->port->lane], channel, channel->requests);
+    resume(channel);
+}
+
 void hw_origin_take_reply(struct hw_link *from, const void *packet, size_t size) {
     const struct hw_reply *reply = packet;
     if (from->port->lane == HW_SERVICE_LANE || size < sizeof *reply)
@@ -303,13 +346,8 @@ void hw_origin_take_reply(struct hw_link *from, const void *packet, size_t size)
     if (!channel || reply->number > channel->requests)
         hw_region_bad_packet(from, "it answers no request");
 
-    if (channel->awaits_rdma && reply->number == channel->requests) {
-        struct pending *pending = end_rdma(channel);
-        pending->sent = pending->received = pending->operation.here.size;
-        pending->last_number = reply->number;
-        channel->unsent = pending->next;
-        resume(channel);
-    }
+    if (awaits_target(channel) && reply->number == channel->requests)
+        finish_rdma(from, channel);
     retire_answered(origin, channel, reply->number);
     if (size > sizeof *reply) {
         take_data(channel, reply->data, size - sizeof *reply);
@@ -328,16 +366,26 @@ static bool has_operations(struct hw_lane *lane, int peer) {
     return has_some;
 }
 
+static struct channel *channel_awaiting(struct hw_link *from, bool is_whole) {
+    int lane = from->port->lane;
+    struct channel *channel =
+        lane == HW_SERVICE_LANE ? NULL : hw_map_find(&origins[lane].channels, (uint64_t)from->peer);
+    if (!is_whole || !channel || !awaits_target(channel))
+        hw_region_bad_packet(from, "it answers no request");
+    return channel;
+}
+
 void hw_origin_take_decline(struct hw_link *from, const void *packet, size_t size) {
     (void)packet;
-    struct channel *channel =
-        from->port->lane == HW_SERVICE_LANE
-            ? NULL
-            : hw_map_find(&origins[from->port->lane].channels, (uint64_t)from->peer);
-    if (size || !channel || !channel->awaits_rdma)
-        hw_region_bad_packet(from, "it answers no request");
+    struct channel *channel = channel_awaiting(from, size == 0);
     end_rdma(channel)->was_declined = true;
     resume(channel);
+}
+
+void hw_origin_take_lease(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_lease *lease = packet;
+    struct channel *channel = channel_awaiting(from, size == sizeof *lease);
+    channel->lease = *lease;
 }
 
 bool hw_origin_is_idle(struct hw_lane *lane, int peer) {

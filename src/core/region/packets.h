@@ -15,6 +15,7 @@ enum {
     HW_PACKET_REPLY,
     HW_PACKET_RDMA,
     HW_PACKET_DECLINE, /* of an RDMA request, which the origin then makes again in pieces */
+    HW_PACKET_LEASE,
 };
 
 struct hw_request_header {
@@ -43,12 +44,18 @@ struct hw_atomic_request {
 };
 
 /* A large put or get between nodes. The origin exposes its buffer, and the target's helper moves
- * the data. So a region is never registered whole, which would pin all of a sparse heap, and is
- * open to nobody but its own checks. No later request is sent until this one is answered. */
+ * the data. No later request is sent until this one is answered. */
 struct hw_rdma_request {
     struct hw_request_header header;
     uint64_t offset, size, is_get;
     struct hw_rdma_key buffer;
+};
+
+/* Goes with that answer if the region can be exposed whole: not one with gaps, or a sparse heap that
+ * would be pinned. The origin then moves data by itself, whenever no request could be overtaken. */
+struct hw_lease {
+    uint64_t key;
+    struct hw_rdma_key region;
 };
 
 struct hw_reply {
@@ -69,7 +76,7 @@ void hw_origin_start(const struct hw_target *target, const struct hw_operation *
                      struct hw_access access);
 /* Whether the lane has no operation under way to the peer, which a direct copy could overtake. */
 bool hw_origin_is_idle(struct hw_lane *lane, int peer);
-hw_packet_handler hw_origin_take_reply, hw_origin_take_decline;
+hw_packet_handler hw_origin_take_reply, hw_origin_take_decline, hw_origin_take_lease;
 
 /* service.c */
 /* Lets packets reach the region, and gives it its key. */

@@ -20,6 +20,7 @@ static void set_handlers(void) {
     hw_packet_handlers[HW_PACKET_ATOMIC] = hw_service_atomic;
     hw_packet_handlers[HW_PACKET_RDMA] = hw_service_rdma;
     hw_packet_handlers[HW_PACKET_DECLINE] = hw_origin_take_decline;
+    hw_packet_handlers[HW_PACKET_LEASE] = hw_origin_take_lease;
     hw_packet_handlers[HW_PACKET_REPLY] = hw_origin_take_reply;
 }
 

@@ -30,6 +30,8 @@ struct hw_region {
     struct hw_target *targets;
     /* If set, says which parts of the range packets may touch. The helper thread calls it. */
     bool (*admits)(struct hw_region *region, size_t offset, size_t size);
+    struct hw_exposure *exposure; /* to RDMA, once a large transfer has come */
+    bool has_tried_exposure;
 };
 
 /* Exposes any range of this process, even (NULL, SIZE_MAX), whose offsets are addresses. It makes

@@ -26,6 +26,8 @@ void hw_service_add(struct hw_region *region) {
 void hw_service_remove(struct hw_region *region) {
     hw_lock_take(&regions_lock);
     hw_table_remove(&regions, (uint32_t)region->card.key);
+    if (region->exposure)
+        hw_rdma_withdraw(region->exposure);
     hw_lock_release(&regions_lock);
 }
 
@@ -162,6 +164,18 @@ static void answer_rdma(struct hw_link *link, void *number) {
     hw_wake_threads();
 }
 
+static void offer_lease(struct hw_link *link, struct hw_region *region) {
+    enum { MOST_PINNED = 64 * HW_MIB };
+    if (!region->has_tried_exposure && !region->admits && region->base &&
+        (!hw_rdma_pins() || region->card.size <= MOST_PINNED))
+        region->exposure = hw_rdma_expose(link, region->base, region->card.size, HW_RDMA_BOTH);
+    region->has_tried_exposure = true;
+    if (!region->exposure)
+        return;
+    struct hw_lease lease = {region->card.key, region->exposure->key};
+    hw_route_post(hw_route_of(link), HW_PACKET_LEASE, &lease, sizeof lease, NULL, 0);
+}
+
 void hw_service_rdma(struct hw_link *from, const void *packet, size_t size) {
     const struct hw_rdma_request *request = packet;
     struct hw_region *region =
@@ -176,6 +190,7 @@ void hw_service_rdma(struct hw_link *from, const void *packet, size_t size) {
                                         .finished = answer_rdma,
                                         .argument = (void *)(uintptr_t)request->header.number};
     struct hw_route *route = hw_route_of(from);
+    offer_lease(from, region);
     if (hw_rdma_start(from, &transfer))
         hw_count(&hw_route_lane(route)->counters, HW_COUNTER_RDMA_BYTES, (int64_t)transfer.size);
     else

@@ -32,13 +32,13 @@ static struct operation *operation_of(struct hw_list *node) {
     return HW_CONTAINER_OF(node, struct operation, node);
 }
 
-bool hw_rdma_suits(enum hw_rdma_purpose purpose, size_t size) {
-    static const size_t over_tcp[] = {[HW_RDMA_MESSAGE] = 64 * HW_KIB, [HW_RDMA_REGION] = HW_MIB};
-    static const size_t in_hardware[] = {[HW_RDMA_MESSAGE] = 0, [HW_RDMA_REGION] = 128 * HW_KIB};
-    size_t threshold = hw_settings.rdma_threshold ? hw_settings.rdma_threshold
-                       : hw_network.is_tcp        ? over_tcp[purpose]
-                                                  : in_hardware[purpose];
-    return hw_settings.rdma && size >= threshold;
+bool hw_rdma_suits(size_t size, size_t usual) {
+    return hw_settings.rdma &&
+           size >= (hw_settings.rdma_threshold ? hw_settings.rdma_threshold : usual);
+}
+
+bool hw_rdma_pins(void) {
+    return hw_network.endpoints->info->domain_attr->mr_mode & FI_MR_ALLOCATED;
 }
 
 struct hw_exposure *hw_rdma_expose(struct hw_link *link, void *base, size_t size,
@@ -46,10 +46,10 @@ struct hw_exposure *hw_rdma_expose(struct hw_link *link, void *base, size_t size
     struct hw_endpoint *endpoint = link->stream->endpoint;
     struct hw_exposure *exposure = NULL;
     struct fid_mr *registration;
+    uint64_t rights = (access & HW_RDMA_READABLE ? FI_REMOTE_READ : 0) |
+                      (access & HW_RDMA_WRITABLE ? FI_REMOTE_WRITE : 0);
     hw_lock_take(&endpoint->lock);
-    if (hw_endpoint_register(endpoint, base, size,
-                             access == HW_RDMA_WRITABLE ? FI_REMOTE_WRITE : FI_REMOTE_READ,
-                             &registration) == 0) {
+    if (hw_endpoint_register(endpoint, base, size, rights, &registration) == 0) {
         bool is_virtual = endpoint->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
         exposure = hw_allocate(sizeof *exposure);
         *exposure = (struct hw_exposure){

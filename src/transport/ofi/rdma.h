@@ -11,9 +11,10 @@ struct hw_rdma_key {
     uint64_t address; /* of the first byte, as the provider counts */
 };
 
-/* Whether the settings and the provider favour RDMA over packets for so many bytes. */
-enum hw_rdma_purpose { HW_RDMA_MESSAGE, HW_RDMA_REGION };
-bool hw_rdma_suits(enum hw_rdma_purpose purpose, size_t size);
+/* Whether the settings favour RDMA over packets for so many bytes. By default, from `usual` on. */
+bool hw_rdma_suits(size_t size, size_t usual);
+/* Whether exposed memory must stay in RAM. */
+bool hw_rdma_pins(void);
 
 struct hw_exposure {
     struct hw_rdma_key key;
@@ -23,7 +24,7 @@ struct hw_exposure {
 
 /* Opens a range to whoever is told the key, at the far end of the link. NULL if the provider will
  * not take the memory. */
-enum hw_rdma_access { HW_RDMA_READABLE, HW_RDMA_WRITABLE };
+enum hw_rdma_access { HW_RDMA_READABLE = 1, HW_RDMA_WRITABLE = 2, HW_RDMA_BOTH = 3 };
 struct hw_exposure *hw_rdma_expose(struct hw_link *link, void *base, size_t size,
                                    enum hw_rdma_access access);
 void hw_rdma_withdraw(struct hw_exposure *exposure);
