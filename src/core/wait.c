@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/events.h"
 #include "base/settings.h"
+#include "boot/boot.h"
 #include "core/budget.h"
 #include "transport/shm/arena.h"
 
@@ -17,12 +18,19 @@ enum {
     GRACE = 5 * HW_MICROSECOND,
     LONGEST_SLEEP = 100 * HW_MILLISECOND,
     LONGEST_UNANNOUNCED_SLEEP = HW_MILLISECOND,
+    /* The helper's, across nodes, where a poll alone takes a good part of this grace. */
+    HELPER_GRACE = HW_MICROSECOND,
+    RECENTLY = 100 * HW_MICROSECOND,
+    HELPER_SHORTEST_SLEEP = 10 * HW_MILLISECOND,
 };
 
 bool hw_crowded;
 
 /* Relaxed throughout: it only tunes. */
 static atomic_uint polls_before_yield = POLLS_BEFORE_YIELD;
+
+static _Atomic uint64_t yielded_at;
+static atomic_int sleepers, nappers; /* the program's threads, announced and not */
 
 static _Thread_local unsigned polls_since_sweep;
 
@@ -60,6 +68,42 @@ static uint64_t sleep_limit(const struct hw_waiter *waiter, uint64_t waited) {
                   waiter->is_unannounced ? LONGEST_UNANNOUNCED_SLEEP : LONGEST_SLEEP);
 }
 
+static void sleep_counted(struct hw_waiter *waiter, uint64_t limit) {
+    struct hw_port *port = &waiter->lane->port;
+    atomic_int *count = waiter->is_unannounced ? &nappers : &sleepers;
+    *count += port->lane != HW_SERVICE_LANE;
+    if (hw_port_sleep(port, waiter->ticket, limit)) {
+        waiter->ticket = 0;
+        /* Over TCP, polls move a peer's RDMA transfers without showing it. */
+        if (hw_job.node_count > 1)
+            hw_waiter_refresh(waiter);
+    }
+    *count -= port->lane != HW_SERVICE_LANE;
+}
+
+static void yield_at(uint64_t now) {
+    atomic_store_explicit(&yielded_at, now, memory_order_relaxed);
+    sched_yield();
+}
+
+/* A thread that yields to a program that computes loses the core for milliseconds, where one that
+ * sleeps gets it back when woken. So the helper stays awake only while the program waits. */
+static void rest_helper(struct hw_waiter *waiter, uint64_t now) {
+    uint64_t waited = now - waiter->idle_since;
+    bool program_waits = sleepers || nappers ||
+                         now < atomic_load_explicit(&yielded_at, memory_order_relaxed) + RECENTLY;
+    if (program_waits && waited < (uint64_t)hw_settings.spin_microseconds * HW_MICROSECOND) {
+        sched_yield();
+        return;
+    }
+    if (!waiter->ticket) {
+        waiter->ticket = hw_bell_arm(waiter->lane->port.bell);
+        waiter->armed_at = now;
+    } else if (now - waiter->armed_at >= HELPER_GRACE) {
+        sleep_counted(waiter, hw_max(sleep_limit(waiter, waited), HELPER_SHORTEST_SLEEP));
+    }
+}
+
 static HW_NOINLINE void rest(struct hw_waiter *waiter) {
     uint64_t now = hw_now();
     if (waiter->idle_polls <= POLLS_BEFORE_YIELD) {
@@ -67,20 +111,23 @@ static HW_NOINLINE void rest(struct hw_waiter *waiter) {
         waiter->idle_since = now;
         waiter->ticket = 0;
     }
+    if (waiter->lane->port.lane == HW_SERVICE_LANE && hw_job.node_count > 1) {
+        rest_helper(waiter, now);
+        return;
+    }
     if (has_other_lanes() && sweep_other_lanes(waiter->lane, true))
         waiter->idle_since = now;
 
     struct hw_bell *bell = waiter->lane->port.bell;
     uint64_t waited = now - waiter->idle_since;
     if (waited < (uint64_t)hw_settings.spin_microseconds * HW_MICROSECOND) {
-        sched_yield();
+        yield_at(now);
     } else if (!waiter->ticket) {
         hw_budget_note_sleep(waiter->lane);
         waiter->ticket = hw_bell_arm(bell);
         waiter->armed_at = now;
-    } else if (now - waiter->armed_at >= GRACE &&
-               hw_port_sleep(&waiter->lane->port, waiter->ticket, sleep_limit(waiter, waited))) {
-        waiter->ticket = 0;
+    } else if (now - waiter->armed_at >= GRACE) {
+        sleep_counted(waiter, sleep_limit(waiter, waited));
     }
 }
 
@@ -126,11 +173,16 @@ void hw_poll(struct hw_lane *lane) {
     if (HW_UNLIKELY(has_other_lanes()))
         advanced |= sweep_other_lanes(lane, false);
     if (HW_UNLIKELY(!spin_limit()) && !advanced)
-        sched_yield();
+        yield_at(hw_now());
 }
 
 void hw_wake_rank(int local_rank) {
     hw_bell_ring(&hw_arena_members[local_rank].bell);
+}
+
+void hw_wake_unannounced(void) {
+    if (nappers)
+        hw_wake_threads();
 }
 
 void hw_wake_threads(void) {

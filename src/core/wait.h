@@ -48,6 +48,8 @@ void hw_poll(struct hw_lane *lane);
 void hw_wake_rank(int local_rank);
 /* After a store that another thread of this process may be waiting for. */
 void hw_wake_threads(void);
+/* After a store to a region, which spares unannounced waiters the rest of their nap. */
+void hw_wake_unannounced(void);
 
 /* Says whether the helper thread is often needed. Waits then do not spin on the core that it needs. */
 void hw_wait_share_core(bool shares);

@@ -42,7 +42,7 @@ static enum hw_progress answer_owed(struct hw_task *task) {
         reply(owed.route, owed.number, NULL, 0);
     owed.route = NULL;
     /* The program may be waiting for what was written. */
-    hw_wake_threads();
+    hw_wake_unannounced();
     return HW_FINISHED;
 }
 
@@ -161,7 +161,7 @@ void hw_service_get(struct hw_link *from, const void *packet, size_t size) {
 
 static void answer_rdma(struct hw_link *link, void *number) {
     reply(hw_route_of(link), (uintptr_t)number, NULL, 0);
-    hw_wake_threads();
+    hw_wake_unannounced();
 }
 
 static void offer_lease(struct hw_link *link, struct hw_region *region) {

@@ -60,6 +60,9 @@ static int serve(struct hw_endpoint *endpoint, struct pollfd *watch) {
     /* Whoever holds it may be about to sleep. */
     if (!hw_lock_try(&endpoint->lock))
         return BLIND_PAUSE;
+    /* A peer's RDMA completes nothing here, but goes faster with a lane that polls for it. */
+    if (watch->revents)
+        endpoint->lanes_to_wake |= 1U << (endpoint == hw_endpoint_of(0) ? 0 : HW_SERVICE_LANE);
     int pause = 0;
     for (int turn = 0; turn < DRAINS_PER_TURN && !pause; turn++) {
         bool found = hw_endpoint_drain(endpoint, -1);
@@ -73,7 +76,7 @@ static int serve(struct hw_endpoint *endpoint, struct pollfd *watch) {
             pause = BLIND_PAUSE;
         }
     }
-    hw_lock_release(&endpoint->lock);
+    hw_endpoint_unlock(endpoint);
     return pause;
 }
 
@@ -89,7 +92,7 @@ static void push_late(void) {
         /* What is still waiting needs a connection, or a buffer. */
         if (!hw_list_is_empty(&endpoint->waiting))
             hw_endpoint_drain(endpoint, -1);
-        hw_lock_release(&endpoint->lock);
+        hw_endpoint_unlock(endpoint);
     }
 }
 
@@ -99,9 +102,9 @@ static void check_health(void) {
     courier.checked_at = hw_now();
     for (int index = 0; index < HW_ENDPOINTS; index++) {
         struct hw_endpoint *endpoint = &hw_network.endpoints[index];
-        hw_lock_take(&endpoint->lock);
+        hw_endpoint_lock(endpoint);
         hw_health_check(endpoint, false);
-        hw_lock_release(&endpoint->lock);
+        hw_endpoint_unlock(endpoint);
     }
 }
 

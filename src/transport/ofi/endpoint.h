@@ -5,9 +5,11 @@
 #include "base/list.h"
 #include "base/lock.h"
 #include "base/map.h"
+#include "boot/boot.h"
 #include "transport/ofi/library.h"
 #include "transport/ofi/ofi.h"
 #include "transport/ofi/wire.h"
+#include "transport/shm/shm.h"
 
 enum { HW_PROGRAM_ENDPOINT, HW_SERVICE_ENDPOINT, HW_ENDPOINTS };
 
@@ -80,6 +82,7 @@ struct hw_tray {
 
 struct hw_endpoint {
     HW_OWN_LINE struct hw_lock lock;
+    unsigned lanes_to_wake; /* a bit each */
     _Atomic uint64_t round; /* counts the lanes' polls */
     struct fid_ep *ep;
     struct fid_cq *queue;
@@ -127,6 +130,23 @@ static inline bool hw_is_after(uint32_t count, uint32_t other) {
     return (int32_t)(count - other) > 0;
 }
 
+static inline void hw_endpoint_lock(struct hw_endpoint *endpoint) {
+    hw_lock_take(&endpoint->lock);
+}
+
+/* Bells ring only now, or a thread that shares the core would wake to find the lock taken. */
+static inline void hw_endpoint_unlock(struct hw_endpoint *endpoint) {
+    unsigned lanes = endpoint->lanes_to_wake;
+    endpoint->lanes_to_wake = 0;
+    hw_lock_release(&endpoint->lock);
+    for (; lanes; lanes &= lanes - 1)
+        hw_bell_ring(hw_shm_bell(hw_job.local_rank, __builtin_ctz(lanes)));
+}
+
+static inline void hw_stream_wake(struct hw_stream *stream) {
+    stream->endpoint->lanes_to_wake |= 1U << stream->lane;
+}
+
 /* endpoint.c. Those that can fail return libfabric's negative error. */
 int hw_endpoint_open(struct hw_endpoint *endpoint, struct fi_info *info, const char **failed_step);
 void hw_endpoint_close(struct hw_endpoint *endpoint);
@@ -156,7 +176,6 @@ void hw_endpoint_post_receives(struct hw_endpoint *endpoint);
 /* Takes completions, and puts what has come in the trays. `lane` is about to empty its own, or -1.
  * Returns whether there were any. */
 bool hw_endpoint_drain(struct hw_endpoint *endpoint, int lane);
-void hw_lane_wake(int lane);
 _Noreturn HW_COLD void hw_stream_refuse(const struct hw_stream *stream, const char *fault);
 
 /* rdma.c */

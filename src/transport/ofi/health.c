@@ -83,7 +83,7 @@ static void write_off(struct hw_stream *stream) {
     stream->health.is_closed = true;
     drop_lifeline(&stream->health);
     hw_stream_push(stream);
-    hw_lane_wake(stream->lane);
+    hw_stream_wake(stream);
 }
 
 static void judge_silence(struct hw_stream *stream, uint64_t now, bool is_stopping) {

@@ -77,7 +77,7 @@ void hw_ofi_introduce(struct hw_contact *own) {
 }
 
 static void announce_stop(struct hw_endpoint *endpoint) {
-    hw_lock_take(&endpoint->lock);
+    hw_endpoint_lock(endpoint);
     hw_endpoint_drain(endpoint, -1);
     HW_LIST_EACH (node, &endpoint->stream_list) {
         struct hw_stream *stream = HW_CONTAINER_OF(node, struct hw_stream, node);
@@ -90,19 +90,19 @@ static void announce_stop(struct hw_endpoint *endpoint) {
             hw_stream_signal(stream, HW_BATCH_WANTS_ANSWER);
         stream->health.may_have_left = true;
     }
-    hw_lock_release(&endpoint->lock);
+    hw_endpoint_unlock(endpoint);
 }
 
 /* Returns whether the endpoint has nothing more to do. */
 static bool settle(struct hw_endpoint *endpoint, struct pollfd *watch) {
-    hw_lock_take(&endpoint->lock);
+    hw_endpoint_lock(endpoint);
     hw_endpoint_push(endpoint);
     while (hw_endpoint_drain(endpoint, -1))
         hw_endpoint_push(endpoint);
     bool is_settled = hw_health_check(endpoint, true);
     *watch = (struct pollfd){endpoint->descriptor, POLLIN, 0};
     hw_endpoint_may_sleep(endpoint);
-    hw_lock_release(&endpoint->lock);
+    hw_endpoint_unlock(endpoint);
     return is_settled;
 }
 

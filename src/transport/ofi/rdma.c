@@ -48,21 +48,21 @@ struct hw_exposure *hw_rdma_expose(struct hw_link *link, void *base, size_t size
     struct fid_mr *registration;
     uint64_t rights = (access & HW_RDMA_READABLE ? FI_REMOTE_READ : 0) |
                       (access & HW_RDMA_WRITABLE ? FI_REMOTE_WRITE : 0);
-    hw_lock_take(&endpoint->lock);
+    hw_endpoint_lock(endpoint);
     if (hw_endpoint_register(endpoint, base, size, rights, &registration) == 0) {
         bool is_virtual = endpoint->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
         exposure = hw_allocate(sizeof *exposure);
         *exposure = (struct hw_exposure){
             {fi_mr_key(registration), is_virtual ? (uintptr_t)base : 0}, endpoint, registration};
     }
-    hw_lock_release(&endpoint->lock);
+    hw_endpoint_unlock(endpoint);
     return exposure;
 }
 
 void hw_rdma_withdraw(struct hw_exposure *exposure) {
-    hw_lock_take(&exposure->endpoint->lock);
+    hw_endpoint_lock(exposure->endpoint);
     fi_close(&exposure->registration->fid);
-    hw_lock_release(&exposure->endpoint->lock);
+    hw_endpoint_unlock(exposure->endpoint);
     free(exposure);
 }
 
@@ -116,7 +116,7 @@ bool hw_rdma_start(struct hw_link *link, const struct hw_rdma_transfer *transfer
     struct hw_stream *stream = link->stream;
     struct hw_endpoint *endpoint = stream->endpoint;
     struct fid_mr *registration = NULL;
-    hw_lock_take(&endpoint->lock);
+    hw_endpoint_lock(endpoint);
     bool may_start =
         !(endpoint->info->domain_attr->mr_mode & FI_MR_LOCAL) ||
         hw_endpoint_register(endpoint, transfer->here, transfer->size,
@@ -130,7 +130,7 @@ bool hw_rdma_start(struct hw_link *link, const struct hw_rdma_transfer *transfer
         hw_stream_signal(stream, 0);
         hw_stream_push(stream);
     }
-    hw_lock_release(&endpoint->lock);
+    hw_endpoint_unlock(endpoint);
     return may_start;
 }
 
@@ -157,17 +157,17 @@ void hw_rdma_completed(struct hw_posting *posting, int error) {
         fi_close(&operation->registration->fid);
     stream->rdmas--;
     hw_list_append(&stream->endpoint->trays[stream->lane].rdmas, &operation->node);
-    hw_lane_wake(stream->lane);
+    hw_stream_wake(stream);
 }
 
 bool hw_rdma_deliver(struct hw_endpoint *endpoint, struct hw_tray *tray) {
     while (!hw_list_is_empty(&tray->rdmas)) {
         struct operation *operation = operation_of(tray->rdmas.next);
         hw_list_remove(&operation->node);
-        hw_lock_release(&endpoint->lock);
+        hw_endpoint_unlock(endpoint);
         operation->transfer.finished(operation->stream->link, operation->transfer.argument);
         free(operation);
-        hw_lock_take(&endpoint->lock);
+        hw_endpoint_lock(endpoint);
     }
     return true;
 }

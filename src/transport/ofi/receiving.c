@@ -95,10 +95,6 @@ static void release(struct hw_endpoint *endpoint, struct hw_batch *batch) {
         hw_list_append(&endpoint->unposted, &batch->node);
 }
 
-void hw_lane_wake(int lane) {
-    hw_bell_ring(hw_shm_bell(hw_job.local_rank, lane));
-}
-
 static void take_in_turn(struct hw_endpoint *endpoint, struct hw_batch *batch, int polling_lane) {
     struct hw_stream *stream = batch->stream;
     stream->received++;
@@ -156,7 +152,7 @@ static void take_batch(struct hw_endpoint *endpoint, struct hw_batch *batch, int
             take_in_turn(endpoint, batch, polling_lane);
     }
     if (stream->lane != polling_lane)
-        hw_lane_wake(stream->lane);
+        hw_stream_wake(stream);
 }
 
 static void complete(struct hw_endpoint *endpoint, struct hw_posting *posting, size_t size,
@@ -172,7 +168,7 @@ static void complete(struct hw_endpoint *endpoint, struct hw_posting *posting, s
         hw_send_completed(batch);
         /* The lane may have packets that found no buffer. */
         if (batch->stream->lane != polling_lane)
-            hw_lane_wake(batch->stream->lane);
+            hw_stream_wake(batch->stream);
         return;
     }
     hw_list_remove(&batch->node);
@@ -239,9 +235,9 @@ static void deliver(struct hw_endpoint *endpoint, struct hw_port *port,
     do {
         struct hw_batch *batch = hw_batch_of(tray->batches.next);
         size_t begun = batch->delivered;
-        hw_lock_release(&endpoint->lock);
+        hw_endpoint_unlock(endpoint);
         run_handlers(port, batch, pending);
-        hw_lock_take(&endpoint->lock);
+        hw_endpoint_lock(endpoint);
         return_credit(batch->stream, batch->delivered - begun);
         if (batch->delivered == batch->size) {
             hw_list_remove(&batch->node);
@@ -254,7 +250,7 @@ static void deliver(struct hw_endpoint *endpoint, struct hw_port *port,
 bool hw_ofi_poll(struct hw_port *port, const atomic_long *pending) {
     struct hw_endpoint *endpoint = hw_endpoint_of(port->lane);
     struct hw_tray *tray = &endpoint->trays[port->lane];
-    hw_lock_take(&endpoint->lock);
+    hw_endpoint_lock(endpoint);
     /* Relaxed: it is written under the lock, and the courier only asks whether it has changed. */
     atomic_store_explicit(&endpoint->round,
                           atomic_load_explicit(&endpoint->round, memory_order_relaxed) + 1,
@@ -269,6 +265,6 @@ bool hw_ofi_poll(struct hw_port *port, const atomic_long *pending) {
     tray->is_delivering = false;
     if (found)
         hw_endpoint_push(endpoint);
-    hw_lock_release(&endpoint->lock);
+    hw_endpoint_unlock(endpoint);
     return found;
 }

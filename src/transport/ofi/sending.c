@@ -223,14 +223,14 @@ static HW_NOINLINE struct hw_batch *make_room(struct hw_stream *stream, size_t s
 /* The endpoint stays locked until the commit. */
 static void *reserve(struct hw_link *link, size_t size) {
     struct hw_stream *stream = link->stream;
-    hw_lock_take(&stream->endpoint->lock);
+    hw_endpoint_lock(stream->endpoint);
     size = hw_wire_size(size);
     struct hw_batch *batch = last_unsent(stream);
     if (!batch || batch->size + size > HW_BATCH_MAX || !has_credit(stream, size))
         batch = make_room(stream, size);
     if (HW_LIKELY(batch))
         return (char *)&batch->header + batch->size + sizeof(struct hw_wire_frame);
-    hw_lock_release(&stream->endpoint->lock);
+    hw_endpoint_unlock(stream->endpoint);
     return NULL;
 }
 
@@ -251,14 +251,14 @@ static void commit(struct hw_link *link, unsigned kind, size_t size) {
         set_waiting(stream, true);
         hw_courier_remind();
     }
-    hw_lock_release(&endpoint->lock);
+    hw_endpoint_unlock(endpoint);
 }
 
 static bool has_room(struct hw_link *link, size_t size) {
     struct hw_stream *stream = link->stream;
-    hw_lock_take(&stream->endpoint->lock);
+    hw_endpoint_lock(stream->endpoint);
     bool fits = has_credit(stream, size);
-    hw_lock_release(&stream->endpoint->lock);
+    hw_endpoint_unlock(stream->endpoint);
     return fits;
 }
 

@@ -55,10 +55,10 @@ static bool recall_contact(int peer, struct hw_contact *contact) {
     const struct hw_remote *remote = NULL;
     for (int own = 0; own < HW_ENDPOINTS && !remote; own++) {
         struct hw_endpoint *endpoint = &hw_network.endpoints[own];
-        hw_lock_take(&endpoint->lock);
+        hw_endpoint_lock(endpoint);
         for (int index = 0; index < HW_ENDPOINTS && !remote; index++)
             remote = hw_map_find(&endpoint->remotes, remote_key(peer, index));
-        hw_lock_release(&endpoint->lock);
+        hw_endpoint_unlock(endpoint);
     }
     if (remote)
         *contact = remote->contact;
@@ -68,10 +68,10 @@ static bool recall_contact(int peer, struct hw_contact *contact) {
 static struct hw_stream *open_with(int lane, int peer, int remote_lane,
                                    const struct hw_contact *contact) {
     struct hw_endpoint *endpoint = hw_endpoint_of(lane);
-    hw_lock_take(&endpoint->lock);
+    hw_endpoint_lock(endpoint);
     struct hw_stream *stream = hw_stream_find(lane, peer, remote_lane);
     hw_stream_address(stream, contact);
-    hw_lock_release(&endpoint->lock);
+    hw_endpoint_unlock(endpoint);
     return stream;
 }
 
