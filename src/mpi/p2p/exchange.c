@@ -45,8 +45,7 @@ static int exchange_and_wait(struct comm *comm, const struct exchange *exchange,
     hw_wait(comm->team->lane, &receive.done);
     hw_wait(comm->team->lane, &outflow.send.done);
     outflow_end(&outflow);
-    int error = receive_result(&exchange->in, receive.status, status);
-    return error ? error_raise(comm, error) : MPI_SUCCESS;
+    return receive_conclude(comm, &exchange->in, receive.status, status);
 }
 
 static bool is_done(struct request *request) {

@@ -68,34 +68,51 @@ int PMPI_Improbe(int source, int tag, MPI_Comm handle, int *flag, MPI_Message *m
     return probe(comm, source, tag, LOOKS_ONCE, flag, message, status);
 }
 
+/* Checks the arguments of a receive, and ends the message's handle. The caller gets the block
+ * that held it, or NULL for MPI_MESSAGE_NO_PROC. */
+HW_INLINE int redeem(MPI_Message *message, void *base, MPI_Count count, MPI_Datatype datatype,
+                     struct transfer *transfer, struct request **claim) {
+    REQUIRE_POINTER(NULL, message);
+    *claim = NULL;
+    if (*message != MPI_MESSAGE_NO_PROC) {
+        *claim = FIND(KIND_REQUEST, *message);
+        if (!*claim || (*claim)->class != &message_class)
+            return error_known(error_report_handle(NULL, KIND_MESSAGE, ID_OF(*message)));
+        TRY(transfer_check_buffer(transfer, (*claim)->comm, base, count, datatype));
+        pool_close_handle(&(*claim)->pooled);
+    }
+    *message = MPI_MESSAGE_NULL;
+    return MPI_SUCCESS;
+}
+
 int PMPI_Imrecv_c(void *base, MPI_Count count, MPI_Datatype datatype, MPI_Message *message,
                   MPI_Request *request) {
-    REQUIRE_POINTER(NULL, message);
-    if (*message == MPI_MESSAGE_NO_PROC) {
-        REQUIRE_POINTER(NULL, request);
-        *message = MPI_MESSAGE_NULL;
-        *request = REQUEST_FROM_NOBODY;
-        return MPI_SUCCESS;
-    }
-    struct request *claim = FIND(KIND_REQUEST, *message);
-    if (!claim || claim->class != &message_class)
-        return error_report_handle(NULL, KIND_MESSAGE, ID_OF(*message));
+    REQUIRE_POINTER(NULL, request);
     struct transfer transfer = {0};
-    TRY(transfer_check_buffer(&transfer, claim->comm, base, count, datatype));
-    REQUIRE_POINTER(claim->comm, request);
-
-    struct request *made = transfer_request(&receive_class, claim->comm, &transfer, request);
-    hw_receive_claimed(&made->receive, claim->state, &transfer.buffer);
-    *message = MPI_MESSAGE_NULL;
-    pool_close_handle(&claim->pooled);
-    request_destroy(claim);
+    struct request *claim;
+    TRY(redeem(message, base, count, datatype, &transfer, &claim));
+    *request = REQUEST_FROM_NOBODY;
+    if (claim) {
+        struct request *made = transfer_request(&receive_class, claim->comm, &transfer, request);
+        hw_receive_claimed(&made->receive, claim->state, &transfer.buffer);
+        request_destroy(claim);
+    }
     return MPI_SUCCESS;
 }
 
 int PMPI_Mrecv_c(void *base, MPI_Count count, MPI_Datatype datatype, MPI_Message *message,
                  MPI_Status *status) {
     REQUIRE_STATUS(NULL, status);
-    MPI_Request request;
-    TRY(PMPI_Imrecv_c(base, count, datatype, message, &request));
-    return PMPI_Wait(&request, status);
+    struct transfer transfer;
+    struct request *claim;
+    TRY(redeem(message, base, count, datatype, &transfer, &claim));
+    if (!claim) {
+        status_fill(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
+        return MPI_SUCCESS;
+    }
+    hw_receive_claimed(&claim->receive, claim->state, &transfer.buffer);
+    hw_wait(request_lane(claim), &claim->done);
+    int error = receive_conclude(claim->comm, &transfer, claim->receive.status, status);
+    request_destroy(claim);
+    return error;
 }

@@ -26,8 +26,8 @@ void transfer_receive(struct hw_receive *receive, struct hw_team *team,
                          core_pattern(transfer->tag), &transfer->buffer);
 }
 
-static HW_NOINLINE int conclude(struct comm *comm, const struct transfer *transfer,
-                                struct hw_status found, MPI_Status *status) {
+HW_NOINLINE int receive_conclude(struct comm *comm, const struct transfer *transfer,
+                                 struct hw_status found, MPI_Status *status) {
     int error = receive_result(transfer, found, status);
     return error ? error_raise(comm, error) : MPI_SUCCESS;
 }
@@ -37,7 +37,7 @@ int transfer_receive_wait(struct comm *comm, const struct transfer *transfer, MP
     if (transfer->rank != MPI_PROC_NULL)
         found = hw_receive_wait(comm->team, HW_CHANNEL_PROGRAM, core_pattern(transfer->rank),
                                 core_pattern(transfer->tag), &transfer->buffer);
-    return conclude(comm, transfer, found, status);
+    return receive_conclude(comm, transfer, found, status);
 }
 
 static int report(const struct hw_receive *receive, const struct transfer *transfer,
@@ -73,7 +73,7 @@ const struct request_class plain_receive_class = {
 #define RECEIVE_CLASS \
     .report = receive_report, .cancel = cancel, .release = transfer_release, .may_never_end = true
 const struct request_class receive_class = {RECEIVE_CLASS};
-static const struct request_class persistent_class = {RECEIVE_CLASS, .start = start};
+const struct request_class persistent_receive_class = {RECEIVE_CLASS, .start = start};
 
 static HW_NOINLINE int receive(void *base, MPI_Count count, MPI_Datatype datatype, int source,
                                int tag, MPI_Comm handle, MPI_Status *status) {
@@ -107,7 +107,7 @@ int PMPI_Recv(void *base, int count, MPI_Datatype datatype, int source, int tag,
     struct hw_status found = hw_receive_wait(comm->team, HW_CHANNEL_PROGRAM, core_pattern(source),
                                              core_pattern(tag), &buffer);
     if (HW_UNLIKELY(found.size > buffer.size))
-        return conclude(comm, &(struct transfer){.buffer = buffer}, found, status);
+        return receive_conclude(comm, &(struct transfer){.buffer = buffer}, found, status);
     status_fill(status, found.source, found.tag, found.size);
     return MPI_SUCCESS;
 }
@@ -143,6 +143,6 @@ int PMPI_Irecv_c(void *base, MPI_Count count, MPI_Datatype datatype, int source,
 
 int PMPI_Recv_init_c(void *base, MPI_Count count, MPI_Datatype datatype, int source, int tag,
                      MPI_Comm handle, MPI_Request *request) {
-    return transfer_init(&persistent_class, RECEIVING, base, count, datatype, source, tag, handle,
-                         request);
+    return transfer_init(&persistent_receive_class, RECEIVING, base, count, datatype, source, tag,
+                         handle, request);
 }

@@ -28,7 +28,7 @@ static int start_synchronous(struct request *request) {
 
 #define SEND_CLASS .report = report, .cancel = cancel, .release = transfer_release
 static const struct request_class send_class = {SEND_CLASS};
-static const struct request_class standard_class = {SEND_CLASS, .start = start_standard};
+const struct request_class persistent_send_class = {SEND_CLASS, .start = start_standard};
 static const struct request_class synchronous_class = {SEND_CLASS, .start = start_synchronous};
 
 static HW_NOINLINE int send_and_wait(struct comm *comm, const struct transfer *transfer,
@@ -138,7 +138,7 @@ int PMPI_Issend_c(const void *base, MPI_Count count, MPI_Datatype datatype, int 
 
 int PMPI_Send_init_c(const void *base, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
                      MPI_Comm handle, MPI_Request *request) {
-    return transfer_init(&standard_class, SENDING, base, count, datatype, dest, tag, handle,
+    return transfer_init(&persistent_send_class, SENDING, base, count, datatype, dest, tag, handle,
                          request);
 }
 

@@ -87,6 +87,10 @@ HW_MUST_USE int transfer_receive_wait(struct comm *comm, const struct transfer *
 /* Fills the status of a receive, and returns its error without raising it. */
 int receive_result(const struct transfer *transfer, struct hw_status found, MPI_Status *status);
 
+/* The same, and raises the error. */
+HW_MUST_USE int receive_conclude(struct comm *comm, const struct transfer *transfer,
+                                 struct hw_status found, MPI_Status *status);
+
 /* For the class of a transfer_request that uses `receive`. */
 int receive_report(struct request *request, MPI_Status *status);
 
@@ -94,5 +98,7 @@ int receive_report(struct request *request, MPI_Status *status);
 extern const struct request_class plain_receive_class;
 /* One that was made by transfer_request. */
 extern const struct request_class receive_class;
+/* Those of MPI_Recv_init and MPI_Send_init. */
+extern const struct request_class persistent_receive_class, persistent_send_class;
 
 #pragma GCC visibility pop

@@ -107,7 +107,32 @@ static int conclude_alone(struct request *request, MPI_Request handles[], int in
     return failure.error ? raise_alone(&failure) : MPI_SUCCESS;
 }
 
-/* The fast path: waits for and ends the two commonest kinds of request, if all went well. */
+HW_INLINE bool receive_ends_well(const struct request *request, MPI_Status *status) {
+    const struct hw_receive *receive = &request->receive;
+    if (!hw_completion_is_done(&receive->done))
+        hw_wait_pending(request->comm->team->lane, &receive->done);
+    if (HW_UNLIKELY(receive->was_cancelled || receive->status.size > receive->buffer.size))
+        return false;
+    status_fill(status, receive->status.source, receive->status.tag, receive->status.size);
+    return true;
+}
+
+HW_INLINE bool persistent_ends_well(struct request *request, MPI_Status *status) {
+    if (request->class == &persistent_receive_class) {
+        if (!request->is_active || request->transfer.element_size ||
+            !receive_ends_well(request, status))
+            return false;
+    } else if (request->class == &persistent_send_class && request->is_active &&
+               hw_completion_is_done(&request->done) && !request->send.was_cancelled) {
+        status_fill_size(status, 0);
+    } else {
+        return false;
+    }
+    request->is_active = false;
+    return true;
+}
+
+/* The fast path: waits for and ends the commonest kinds of request, if all went well. */
 HW_INLINE bool wait_quickly(MPI_Request *handle, MPI_Status *status) {
     if (*handle == REQUEST_DONE) {
         status_fill_size(status, 0);
@@ -115,14 +140,12 @@ HW_INLINE bool wait_quickly(MPI_Request *handle, MPI_Status *status) {
         return true;
     }
     struct request *request = FIND(KIND_REQUEST, *handle);
-    if (HW_UNLIKELY(!request || request->class != &plain_receive_class))
+    if (HW_UNLIKELY(!request))
         return false;
-    const struct hw_receive *receive = &request->receive;
-    if (!hw_completion_is_done(&receive->done))
-        hw_wait_pending(request->comm->team->lane, &receive->done);
-    if (HW_UNLIKELY(receive->was_cancelled || receive->status.size > receive->buffer.size))
+    if (HW_UNLIKELY(request->class != &plain_receive_class))
+        return persistent_ends_well(request, status);
+    if (HW_UNLIKELY(!receive_ends_well(request, status)))
         return false;
-    status_fill(status, receive->status.source, receive->status.tag, receive->status.size);
     *handle = MPI_REQUEST_NULL;
     pool_close_handle(&request->pooled);
     comm_release(request->comm);
@@ -148,7 +171,9 @@ static HW_NOINLINE int complete_one(MPI_Request *handle, enum manner manner, int
     *flag = !request || is_ready(request, manner);
     if (!request)
         status_empty(status);
-    return request && *flag ? conclude_alone(request, handle, 0, manner, status) : MPI_SUCCESS;
+    if (!request || !*flag || (manner == TESTS && wait_quickly(handle, status)))
+        return MPI_SUCCESS;
+    return conclude_alone(request, handle, 0, manner, status);
 }
 
 int PMPI_Wait(MPI_Request *handle, MPI_Status *status) {
