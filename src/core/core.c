@@ -30,6 +30,13 @@ static void allow_threads(void) {
         hw_helper_start();
 }
 
+void hw_core_allow_threads(void) {
+    pthread_mutex_lock(&life);
+    if (!hw_threaded)
+        allow_threads();
+    pthread_mutex_unlock(&life);
+}
+
 void hw_core_start(bool threaded) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_mutex_lock(&life);

@@ -1,6 +1,7 @@
 #include "mpi/tool/tool.h"
 
 #include "base/settings.h"
+#include "core/core.h"
 #include "mpi/info.h"
 
 #include <pthread.h>
@@ -56,12 +57,12 @@ int PMPI_T_init_thread(int required, int *provided) {
               required == MPI_THREAD_SERIALIZED || required == MPI_THREAD_MULTIPLE,
           MPI_T_ERR_INVALID);
     hw_settings_load();
+    /* A tool's thread may then read the lanes while the program's thread changes them. */
+    if (required == MPI_THREAD_MULTIPLE)
+        hw_core_allow_threads();
     if (!tool_lock())
         controls_prepare();
     users++;
-    /* A tool's thread may then read the lanes while the program's thread changes them. */
-    if (required == MPI_THREAD_MULTIPLE && !hw_threaded)
-        hw_threaded = true;
     tool_unlock(NULL);
     *provided = required;
     return MPI_SUCCESS;
