@@ -266,7 +266,7 @@ static void check_data(const struct map *stream, MPI_Datatype type, int count, i
     long low, high;
     true_bounds(stream, &low, &high);
     size_t span = (size_t)(high - low), size = (size_t)stream->size;
-    char *memory = malloc(span + 1), *copy = calloc(span + 1, 1), *sparse = calloc(span + 1, 1);
+    char *memory = calloc(span + 1, 1), *copy = calloc(span + 1, 1), *sparse = calloc(span + 1, 1);
     char *packed = malloc(size + 1), *native = malloc(size + 1), *swapped = malloc(size + 1);
     pattern_fill(memory, span, seed);
     for (int i = 0, at = 0; i < stream->count; at += stream->entries[i++].size) {
