@@ -111,7 +111,7 @@ static HW_NOINLINE void rest(struct hw_waiter *waiter) {
         waiter->idle_since = now;
         waiter->ticket = 0;
     }
-    if (waiter->lane->port.lane == HW_SERVICE_LANE && hw_job.node_count > 1) {
+    if (waiter->lane->port.lane == HW_SERVICE_LANE) {
         rest_helper(waiter, now);
         return;
     }

@@ -45,6 +45,7 @@ uint64_t wait_one(const void *variable, int comparison, uint64_t value, enum hw_
                   const char *call) {
     unsigned outcomes = outcomes_of(comparison, call);
     require_symmetric(variable, hw_type_size(type), call);
+    hw_access_burst = 0;
     int looks = hw_crowded || !face.is_all_mapped ? 1 : LOOKS_PER_POLL;
     for (struct hw_waiter waiter = hw_waiter_unannounced(face.context.lane);;) {
         for (int look = 0; look < looks; look++) {

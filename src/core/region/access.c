@@ -3,6 +3,14 @@
 #include "core/region/packets.h"
 #include "transport/shm/kernel_copy.h"
 
+enum {
+    SHORT_PUT = 2 * HW_KIB,
+    /* Kernel copies that take about as long as waking the helper of a rank that computes. */
+    LONG_BURST = 8,
+};
+
+_Thread_local unsigned hw_access_burst;
+
 static void check_range(const struct hw_target *target, const struct hw_buffer *there) {
     struct hw_span span = hw_buffer_span(there);
     size_t first = (uintptr_t)there->base + (size_t)span.low;
@@ -23,7 +31,8 @@ static void copy_mapped(const struct hw_target *target, const struct hw_operatio
         hw_access_copy(to->base, from->base, there.size);
 }
 
-/* One system call beats waking the helper, but not a call for each block of a layout. */
+/* One system call beats waking the helper, but not a call for each block of a layout, nor one for
+ * each of many short puts that nobody waits for in between. */
 static bool copy_by_kernel(const struct hw_target *target, const struct hw_operation *operation,
                            struct hw_lane *lane) {
     const struct hw_buffer *here = &operation->here;
@@ -31,6 +40,11 @@ static bool copy_by_kernel(const struct hw_target *target, const struct hw_opera
     if (rank < 0 || here->layout || operation->there.layout || !hw_kernel_copy_allowed(rank) ||
         !hw_origin_is_idle(lane, target->peer))
         return false;
+    if (operation->kind == HW_PACKET_PUT && here->size <= SHORT_PUT) {
+        if (hw_access_burst == LONG_BURST)
+            return false;
+        hw_access_burst++;
+    }
     uint64_t address = target->card.address + (uintptr_t)operation->there.base;
     return operation->kind == HW_PACKET_PUT ? hw_kernel_write(rank, address, here->base, here->size)
                                             : hw_kernel_read(rank, here->base, address, here->size);

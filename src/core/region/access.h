@@ -106,9 +106,13 @@ HW_INLINE void hw_access_fence(struct hw_lane *lane, const struct hw_completion 
     atomic_thread_fence(memory_order_release);
 }
 
+/* This thread's short puts to unmapped memory since it last flushed or waited; see access.c. */
+extern _Thread_local unsigned hw_access_burst;
+
 /* What is counted in `completion`, and every mapped store so far, is complete on return. */
 HW_INLINE void hw_access_flush(struct hw_lane *lane, const struct hw_completion *completion) {
     hw_wait(lane, completion);
+    hw_access_burst = 0;
     /* Of two ranks that each put, flush and get, one must see the other's put. */
     atomic_thread_fence(memory_order_seq_cst);
 }

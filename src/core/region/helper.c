@@ -1,15 +1,38 @@
 #include "core/region/helper.h"
 
+#include "base/clock.h"
 #include "base/thread.h"
 #include "boot/boot.h"
 #include "core/route.h"
 #include "core/wait.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_t thread;
 static atomic_bool is_running, should_stop;
 
+/* From Linux 6.12 on, a thread that wakes takes the core from one with a longer time slice. Older
+ * kernels ignore this, and favour a thread that has slept by themselves. */
+static void ask_for_short_slices(void) {
+    /* The kernel's sched_attr, which only recent C libraries declare. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = 100 * HW_MICROSECOND;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *serve(void *lane) {
+    ask_for_short_slices();
     for (struct hw_waiter waiter = hw_waiter(lane);
          !atomic_load(&should_stop) || hw_routes_are_busy(lane);)
         hw_wait_step(&waiter);

@@ -400,5 +400,6 @@ void hw_access_flush_peer(struct hw_lane *lane, const struct hw_completion *comp
     for (struct hw_waiter waiter = hw_waiter(lane);
          !hw_completion_is_done(completion) && has_operations(lane, peer);)
         hw_wait_step(&waiter);
+    hw_access_burst = 0;
     atomic_thread_fence(memory_order_seq_cst);
 }
