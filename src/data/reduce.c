@@ -20,6 +20,13 @@ typedef long double float128;
 #include <immintrin.h>
 #endif
 
+/* Unless told, clang ignores exceptions and makes a quiet comparison loud. */
+#if defined(__clang__) && defined(__x86_64__)
+#define STAY_QUIET _Pragma("clang fp exceptions(maytrap)")
+#else
+#define STAY_QUIET
+#endif
+
 #define LOOSE __attribute__((aligned(1), may_alias))
 #define PARAMETERS void *out, const void *left, const void *right, size_t count
 
@@ -47,6 +54,7 @@ HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
 
 /* Minimum and maximum of reals. `wins` says in which lanes of the vectors a and b to take b. */
 #define CHOOSE(type, mask_type, width, wins, beats) { \
+        STAY_QUIET \
         typedef type lanes HW_VECTOR(width); \
         typedef mask_type mask HW_VECTOR(width); \
         const size_t step = width / sizeof(type); \
