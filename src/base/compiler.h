@@ -42,6 +42,24 @@ static inline uint64_t hw_mix(uint64_t hash, uint64_t value) {
     return bits ^ bits >> 31;
 }
 
+/* Waits until this core's earlier loads and stores are complete. For timing, not for ordering. */
+static inline void hw_drain_stores(void) {
+#if defined(__x86_64__)
+    __asm__ volatile("mfence; lfence" ::: "memory");
+#elif defined(__aarch64__)
+    __asm__ volatile("dsb ish; isb" ::: "memory");
+#endif
+}
+
+/* Asks for a cache line in a state in which it can be written. */
+static inline void hw_prefetch_to_write(const void *address) {
+#if defined(__x86_64__)
+    __asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 static inline void hw_cpu_relax(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();

@@ -24,7 +24,7 @@ struct hw_send {
     struct hw_completion done;
     bool was_cancelled;
 
-    bool wants_receipt;
+    bool wants_receipt, has_written;
     uint8_t state, mode;
     uint32_t cookie, receive_cookie;
     struct hw_buffer buffer;
@@ -57,6 +57,9 @@ struct hw_receive {
         uint32_t cookie, send_cookie;
         uint64_t address;   /* of the data in the sender, or 0 */
         size_t front, back; /* the bytes between these are missing */
+        uint64_t claim;     /* on the front half of a split, until the back half is fetched */
+        struct hw_turn turn;
+        uint64_t started;
     } transfer;
 };
 

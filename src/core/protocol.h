@@ -4,12 +4,12 @@
  *   eager       OPENING(size, data) CONTINUATION(data)...      and if synchronous  <- RECEIPT
  *   rendezvous  OPENING(size, address)   <- ACCEPT   PIECE(data)...                <- RECEIPT
  *
- * send.c and receive.c hold the two ends of the first two; rendezvous.c holds both of the last.
+ * send.c and receive.c hold the two ends of the first two; rendezvous.h goes on from there.
  * A packet names a send or a receive by a cookie, so a late or false one finds nothing. */
 #pragma once
 
 #include "core/message.h"
-#include "data/copy.h"
+#include "data/vector.h"
 
 struct hw_message_packet {
     struct hw_envelope envelope;
@@ -48,6 +48,8 @@ enum {
     HW_SMALL_MAX = 1024,
     /* Programs count on this much being buffered, whatever the settings and the link's state. */
     HW_ALWAYS_EAGER = 16 * HW_KIB,
+    /* A longer one could move faster in other ways, so it needs the receiver's invitation. */
+    HW_FREELY_EAGER = 64 * HW_KIB,
     /* No setting makes a receiver allocate more than this for one message. */
     HW_EAGER_MAX = 16 * HW_MIB,
 };
@@ -67,6 +69,12 @@ struct hw_arrival {
     char data[];
 };
 
+/* Large messages are classed by powers of four, from 32 KiB. */
+static inline unsigned hw_size_class(size_t size) {
+    unsigned bits = 63 - (unsigned)__builtin_clzl(size / (32 * HW_KIB) | 1);
+    return (unsigned)hw_min(bits / 2, HW_SIZE_CLASSES - 1);
+}
+
 void hw_protocol_start(void);
 
 hw_packet_handler hw_on_message, hw_on_opening, hw_on_continuation, hw_on_retract;
@@ -82,7 +90,7 @@ void hw_post_receipt(struct hw_route *route, uint32_t cookie, bool was_cancelled
 
 /* The receive has matched a rendezvous. */
 void hw_rendezvous_accept(struct hw_receive *receive, struct hw_route *route,
-                          const struct hw_offer *offer);
+                          const struct hw_offer *offer, bool was_posted);
 
 /* Between nodes. The second returns false if the message must come in pieces after all. */
 void hw_rendezvous_expose(struct hw_send *send, struct hw_offer *offer);
@@ -90,7 +98,7 @@ bool hw_rendezvous_read(struct hw_receive *receive, struct hw_route *route,
                         const struct hw_offer *offer);
 
 /* Stores bytes of a message, and drops those that lie past the buffer. */
-HW_INLINE void hw_receive_store(const struct hw_buffer *buffer, size_t offset, const void *data,
+HW_INLINE void hw_receive_store(struct hw_route *route, const struct hw_buffer *buffer, size_t offset, const void *data,
                                 size_t size) {
     if (HW_UNLIKELY(offset + size > buffer->size)) {
         if (offset >= buffer->size)
@@ -99,6 +107,8 @@ HW_INLINE void hw_receive_store(const struct hw_buffer *buffer, size_t offset, c
     }
     if (HW_UNLIKELY(buffer->layout))
         hw_unpack(buffer, offset, data, size);
+    else if (size <= HW_PACKET_LINE)
+        hw_move_short(buffer->base + offset, data, size);
     else
-        hw_copy(buffer->base + offset, data, size);
+        hw_copier_copy(&route->from_packets, buffer->base + offset, data, size, false);
 }

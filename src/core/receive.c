@@ -73,7 +73,7 @@ void hw_on_message(struct hw_link *from, const void *packet, size_t size) {
     struct hw_context *context = hw_context(hw_route_lane(route), message->envelope.context);
     struct hw_receive *receive = take_posted(context, &message->envelope, size);
     if (HW_LIKELY(receive)) {
-        hw_receive_store(&receive->buffer, 0, message->data, size);
+        hw_receive_store(route, &receive->buffer, 0, message->data, size);
         hw_completion_finish(&receive->done);
     } else {
         struct hw_offer offer = {.size = size};
@@ -88,7 +88,7 @@ void hw_on_continuation(struct hw_link *from, const void *packet, size_t size) {
     struct hw_inflow *inflow = &hw_route_of(from)->inflow;
     size = hw_min(size - HW_PACKET_LINE, inflow->size - inflow->arrived);
     if (inflow->receive)
-        hw_receive_store(&inflow->receive->buffer, inflow->arrived, data, size);
+        hw_receive_store(hw_route_of(from), &inflow->receive->buffer, inflow->arrived, data, size);
     else if (inflow->arrival)
         hw_copy(inflow->arrival->data + inflow->arrived, data, size);
     inflow->arrived += size;
@@ -111,9 +111,11 @@ void hw_on_opening(struct hw_link *from, const void *packet, size_t size) {
     struct hw_arrival *arrival = receive ? NULL : keep(route, context, &opening->envelope, *offer);
     if (offer->is_rendezvous) {
         if (receive)
-            hw_rendezvous_accept(receive, route, offer);
+            hw_rendezvous_accept(receive, route, offer, true);
         return;
     }
+    if (offer->size > HW_FREELY_EAGER)
+        hw_contest_pass(&route->methods[hw_size_class(offer->size)]);
     if (receive && offer->cookie)
         hw_post_receipt(route, offer->cookie, false);
     route->inflow = (struct hw_inflow){receive, arrival, .size = offer->size};
@@ -151,13 +153,13 @@ static HW_NOINLINE void take_arrival(struct hw_receive *receive, struct hw_arriv
     receive->context = NULL;
     receive->status = status_of(arrival);
     if (offer->is_rendezvous) {
-        hw_rendezvous_accept(receive, route, offer);
+        hw_rendezvous_accept(receive, route, offer, false);
     } else if (route->inflow.arrival == arrival) {
-        hw_receive_store(&receive->buffer, 0, arrival->data, route->inflow.arrived);
+        hw_receive_store(route, &receive->buffer, 0, arrival->data, route->inflow.arrived);
         route->inflow.arrival = NULL;
         route->inflow.receive = receive;
     } else {
-        hw_receive_store(&receive->buffer, 0, arrival->data, offer->size);
+        hw_receive_store(route, &receive->buffer, 0, arrival->data, offer->size);
         hw_completion_finish(&receive->done);
     }
     if (!offer->is_rendezvous && offer->cookie)

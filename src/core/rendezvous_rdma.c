@@ -1,5 +1,5 @@
 /* Large messages between nodes. The sender exposes its buffer with the offer, and the receiver
- * reads it straight into its own. If either end cannot, rendezvous.c moves the message in pieces.
+ * reads it straight into its own. If either end cannot, the message moves in pieces.
  */
 #include "core/protocol.h"
 #include "transport/ofi/rdma.h"

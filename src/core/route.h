@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/lane.h"
+#include "data/copier.h"
 
 /* Packet kinds, which index hw_packet_handlers. Their owners set the handlers when they start. */
 enum hw_packet_kind {
@@ -48,17 +49,26 @@ struct hw_inflow {
     size_t size, arrived;
 };
 
+enum { HW_SIZE_CLASSES = 5 };
+
 struct hw_route {
     unsigned blocked; /* a bit for each queue that is not empty, and HW_ROUTE_PAUSED */
     uint64_t messages_sent, bytes_sent;
     struct hw_link link;
     struct hw_list queues[HW_QUEUES];
     struct hw_task flush;
+    struct hw_contest to_packets, from_packets; /* how payloads are copied */
 
     struct hw_inflow inflow;
     struct hw_list transfers; /* receives that could fetch their data if the peer stays away */
     struct hw_task watch;
-    uint64_t quiet_since;
+    size_t incoming; /* bytes of the large messages that are under way */
+    unsigned quiet_polls;
+    uint64_t quiet_since, last_finished;
+    struct hw_contest methods[HW_SIZE_CLASSES]; /* how large messages from the peer move */
+    uint16_t invited[HW_SIZE_CLASSES]; /* long messages that the peer would take eagerly */
+    unsigned trials;                            /* of those methods, under way */
+
     bool peer_is_paused;
     struct hw_list paused_node;
 };

@@ -36,7 +36,10 @@ bool hw_send_now(struct hw_team *team, enum hw_channel channel, int rank, int ta
     struct hw_message_packet *packet =
         hw_route_reserve(route, HW_QUEUE_MESSAGES, sizeof *packet + size);
     if (HW_LIKELY(packet)) {
-        hw_copy(packet->data, data, size);
+        if (size <= HW_PACKET_LINE)
+            hw_move_short(packet->data, data, size);
+        else
+            hw_copy(packet->data, data, size);
         packet->envelope = envelope_for(team, channel, tag);
         hw_link_commit(&route->link, HW_PACKET_MESSAGE, sizeof *packet + size);
         count_message(route, channel, size);
@@ -61,8 +64,16 @@ struct hw_send *hw_send_named(struct hw_route *route, uint32_t cookie) {
     return send && send->route == route ? send : NULL;
 }
 
+/* The receiver copies one piece while the sender writes the next. Long pieces cost less each, but
+ * only one of the two works during the first and the last. */
 static size_t next_piece_size(const struct hw_send *send) {
-    return hw_min(send->end - send->sent, 8192);
+    size_t left = send->end - send->sent;
+    size_t size = HW_PAYLOAD_MAX;
+    if (send->route->link.writer.ring && send->buffer.layout)
+        size = HW_PAYLOAD_MAX / 2;
+    else if (send->route->link.writer.ring && hw_min(send->sent, left / 2) >= HW_RING_PAYLOAD_MAX)
+        size = HW_RING_PAYLOAD_MAX;
+    return hw_min(left, size);
 }
 
 bool hw_send_piece(struct hw_send *send, unsigned kind, const void *header, size_t header_size) {
@@ -74,7 +85,7 @@ bool hw_send_piece(struct hw_send *send, unsigned kind, const void *header, size
     if (send->buffer.layout)
         hw_pack(packet + HW_PACKET_LINE, &send->buffer, send->sent, size);
     else
-        hw_copy(packet + HW_PACKET_LINE, send->buffer.base + send->sent, size);
+        hw_copier_copy(&send->route->to_packets, packet + HW_PACKET_LINE, send->buffer.base + send->sent, size, link->local_rank >= 0);
     if (header_size)
         memcpy(packet, header, header_size);
     send->sent += size;
@@ -97,19 +108,26 @@ static enum hw_progress emit_small(struct hw_outgoing *outgoing, struct hw_route
     return HW_FINISHED;
 }
 
-/* An eager message that did not fit would leave its receiver waiting for this rank's next call. */
-static bool goes_eagerly(const struct hw_send *send, struct hw_link *link) {
+static bool goes_eagerly(const struct hw_send *send, struct hw_route *route) {
     size_t size = send->buffer.size;
     if (size <= HW_ALWAYS_EAGER)
         return true;
-    size_t with_headers = size + size / 16;
-    return size <= hw_min(hw_settings.eager_limit, HW_EAGER_MAX) &&
-           link->transport->has_room(link, with_headers);
+    /* One that did not fit would leave its receiver waiting for this rank's next call. */
+    if (size > hw_min(hw_settings.eager_limit, HW_EAGER_MAX) ||
+        !route->link.transport->has_room(&route->link, size + size / 32))
+        return false;
+    if (size <= HW_FREELY_EAGER || !route->link.writer.ring)
+        return true;
+    uint16_t *invited = &route->invited[hw_size_class(size)];
+    if (*invited == 0)
+        return false;
+    --*invited;
+    return true;
 }
 
 static bool emit_opening(struct hw_send *send, struct hw_route *route) {
     struct hw_lane *lane = hw_route_lane(route);
-    bool is_eager = goes_eagerly(send, &route->link);
+    bool is_eager = goes_eagerly(send, route);
     if (!send->cookie && (!is_eager || send->mode == HW_SEND_SYNCHRONOUS))
         send->cookie = hw_table_add(&lane->sends, send);
     send->wants_receipt = send->mode == HW_SEND_SYNCHRONOUS;

@@ -1,5 +1,5 @@
-/* Contiguous copies. The C library's memcpy turns to a string instruction from a few KiB, which is
- * several times slower than a vector loop on lines that another core holds. */
+/* Contiguous copies. The C library's memcpy turns to a string instruction from a few KiB, which on
+ * some processors is several times slower than a vector loop on lines that another core holds. */
 #include "data/copy.h"
 
 #include "data/vector.h"

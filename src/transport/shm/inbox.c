@@ -15,8 +15,8 @@ static bool has_room_until(struct hw_inbox_writer *writer, uint64_t end) {
 
 void *hw_inbox_reserve(struct hw_inbox_writer *writer, size_t size) {
     struct hw_inbox *inbox = writer->inbox;
-    /* Relaxed: claims only divide the room; stamps publish what is in it. */
-    uint64_t position = atomic_load_explicit(&inbox->claimed, memory_order_relaxed);
+    /* Relaxed: reservations only divide the room; stamps publish what is in it. */
+    uint64_t position = atomic_load_explicit(&inbox->reserved, memory_order_relaxed);
     uint64_t end;
     do {
         end = hw_frame_end(position, size, HW_INBOX_LAP);
@@ -25,7 +25,7 @@ void *hw_inbox_reserve(struct hw_inbox_writer *writer, size_t size) {
                 atomic_store_explicit(&inbox->room_wanted, true, memory_order_relaxed);
             return NULL;
         }
-    } while (!atomic_compare_exchange_weak_explicit(&inbox->claimed, &position, end,
+    } while (!atomic_compare_exchange_weak_explicit(&inbox->reserved, &position, end,
                                                     memory_order_relaxed, memory_order_relaxed));
     writer->frame = frame_at(inbox, position);
     return writer->frame->packet;
@@ -47,4 +47,14 @@ bool hw_inbox_consume(struct hw_inbox *inbox, size_t size) {
     /* Relaxed: a hint. A writer asks again each time that it finds no room. */
     return atomic_load_explicit(&inbox->room_wanted, memory_order_relaxed) &&
            atomic_exchange_explicit(&inbox->room_wanted, false, memory_order_relaxed);
+}
+
+uint64_t hw_inbox_offer_claim(struct hw_inbox *inbox) {
+    uint64_t claim = ++inbox->last_claim;
+    uint64_t vacant = 0;
+    return atomic_compare_exchange_strong(&inbox->claims[claim % HW_INBOX_CLAIMS], &vacant, claim) ? claim : 0;
+}
+
+bool hw_inbox_take_claim(struct hw_inbox *inbox, uint64_t claim) {
+    return atomic_compare_exchange_strong(&inbox->claims[claim % HW_INBOX_CLAIMS], &claim, 0);
 }

@@ -1,24 +1,26 @@
 /* An inbox carries frames from any number of writers to one reader, laid out as in a ring. Writers
- * claim room by compare-and-swap. The stamp names the writer, and the reader zeroes every line's
+ * reserve room by compare-and-swap. The stamp names the writer, and the reader zeroes every line's
  * stamp behind it. */
 #pragma once
 
 #include "transport/shm/ring.h"
 
-enum { HW_INBOX_LAP = 64 * HW_KIB };
+enum { HW_INBOX_LAP = 64 * HW_KIB, HW_INBOX_CLAIMS = 64 };
 
 struct hw_inbox {
-    HW_OWN_LINE _Atomic uint64_t claimed;
+    HW_OWN_LINE _Atomic uint64_t reserved;
     atomic_int rings; /* writers that have asked for a ring of their own */
     HW_OWN_LINE _Atomic uint64_t consumed;
     atomic_bool room_wanted;
+    uint64_t last_claim;
+    HW_OWN_LINE _Atomic uint64_t claims[HW_INBOX_CLAIMS];
     HW_OWN_LINE char frames[HW_INBOX_LAP + HW_FRAME_MAX];
 };
 
 struct hw_inbox_writer {
     struct hw_inbox *inbox;
     uint64_t limit;
-    struct hw_frame *frame; /* claimed, not yet committed */
+    struct hw_frame *frame; /* reserved, not yet committed */
     unsigned stamp;
 };
 
@@ -35,3 +37,8 @@ HW_INLINE const struct hw_frame *hw_inbox_peek(struct hw_inbox *inbox) {
 
 /* Steps past the frame. Returns whether some writer is waiting for the room. */
 bool hw_inbox_consume(struct hw_inbox *inbox, size_t size);
+
+/* A claim stands for work that either the reader or one writer will do: whoever takes it first.
+ * The reader offers it, and gets 0 if too many are open. */
+uint64_t hw_inbox_offer_claim(struct hw_inbox *inbox);
+bool hw_inbox_take_claim(struct hw_inbox *inbox, uint64_t claim);

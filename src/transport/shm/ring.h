@@ -23,12 +23,14 @@ enum {
     HW_PAYLOAD_MAX = 16 * HW_KIB,
     HW_PACKET_MAX = HW_PAYLOAD_MAX + HW_PACKET_LINE + HW_CACHE_LINE,
     HW_FRAME_MAX = sizeof(struct hw_frame) + HW_PACKET_MAX,
-    HW_RING_LAP = 256 * HW_KIB,
+    HW_RING_PAYLOAD_MAX = 2 * HW_PAYLOAD_MAX, /* a ring alone takes packets this long */
+    HW_RING_SHORT_FRAME = 2 * HW_KIB,
+    HW_RING_LAP = 512 * HW_KIB,
     HW_RING_ROOM_STEP = HW_RING_LAP / 8,
 };
 
 struct hw_ring {
-    char frames[HW_RING_LAP + HW_FRAME_MAX];
+    char frames[HW_RING_LAP + 2 * HW_CACHE_LINE + HW_RING_PAYLOAD_MAX];
     HW_OWN_LINE _Atomic uint64_t consumed;
 };
 
@@ -37,6 +39,7 @@ struct hw_ring_writer {
     uint64_t position;
     uint64_t limit;         /* a lap past `consumed` as last seen; 0 with no ring */
     uint64_t payload_until; /* before here, a line may still start with the last lap's payload */
+    bool is_unanswered; /* nothing has come back since the last frame of several lines */
 };
 
 struct hw_ring_reader {
@@ -61,13 +64,31 @@ HW_INLINE unsigned hw_ring_stamp(uint64_t position) {
 HW_INLINE void *hw_ring_reserve(const struct hw_ring_writer *writer, size_t size) {
     if (HW_UNLIKELY(hw_frame_end(writer->position, size, HW_RING_LAP) >= writer->limit))
         return NULL;
-    return hw_ring_frame(writer->ring, writer->position)->packet;
+    struct hw_frame *frame = hw_ring_frame(writer->ring, writer->position);
+    /* A long frame's first line is written last. */
+    if (size > HW_RING_SHORT_FRAME)
+        hw_prefetch_to_write(frame);
+    return frame->packet;
 }
 
 static inline void hw_ring_find_room(struct hw_ring_writer *writer) {
     /* Acquire: the reader has finished with the frames that will be overwritten. */
     writer->limit =
         atomic_load_explicit(&writer->ring->consumed, memory_order_acquire) + HW_RING_LAP;
+}
+
+/* Takes lines that coming frames will need out of the reader's cache, while the program goes on.
+ * The next frame's first line is left alone, since the reader polls it. */
+HW_INLINE void hw_ring_prepare_next(struct hw_ring_writer *writer, size_t size) {
+    if (size <= HW_PACKET_LINE) {
+        hw_prefetch_to_write(hw_ring_frame(writer->ring, writer->position + 4 * HW_CACHE_LINE));
+        return;
+    }
+    /* In an exchange this would only hold up the peer's answer. */
+    if (writer->is_unanswered && size <= HW_RING_SHORT_FRAME)
+        for (size_t at = HW_CACHE_LINE; at < sizeof(struct hw_frame) + size; at += HW_CACHE_LINE)
+            hw_prefetch_to_write(hw_ring_frame(writer->ring, writer->position + at));
+    writer->is_unanswered = true;
 }
 
 HW_INLINE void hw_ring_commit(struct hw_ring_writer *writer, unsigned kind, size_t size) {
@@ -88,6 +109,7 @@ HW_INLINE void hw_ring_commit(struct hw_ring_writer *writer, unsigned kind, size
     frame->size = (uint16_t)size;
     frame->kind = (uint8_t)kind;
     atomic_store_explicit(&frame->stamp, hw_ring_stamp(position), memory_order_release);
+    hw_ring_prepare_next(writer, size);
 }
 
 HW_INLINE const struct hw_frame *hw_ring_peek(const struct hw_ring_reader *reader) {

@@ -25,9 +25,12 @@ HW_INLINE bool hw_shm_drain_ring(struct hw_port_ring *ring, const atomic_long *p
     const struct hw_frame *frame = hw_ring_peek(&ring->reader);
     if (!frame)
         return false;
+    ring->link->writer.is_unanswered = false;
     int batch = HW_POLL_BATCH;
     do {
         size_t size = frame->size;
+        if (size > HW_PACKET_LINE)
+            __builtin_prefetch(hw_ring_frame(ring->reader.ring, hw_frame_end(ring->reader.position, size, HW_RING_LAP)));
         hw_packet_handlers[frame->kind](ring->link, frame->packet, size);
         if (hw_ring_consume(&ring->reader, size))
             hw_bell_ring(ring->link->bell);
