@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,4 +120,18 @@ pid_t hw_host_parent_of(pid_t process) {
     snprintf(folder, sizeof folder, "/proc/%d", process);
     const char *name_end = strrchr(read_text(folder, "stat", text, sizeof text), ')');
     return name_end ? (pid_t)strtol(name_end + strlen(") S"), NULL, 10) : 0;
+}
+
+/* sysconf adds up the caches of a whole package. */
+size_t hw_host_cache_size(void) {
+    static _Atomic size_t size;
+    static const char *const levels[] = {"index3/size", "index2/size"};
+    for (size_t i = 0; !size && i < HW_COUNT_OF(levels); i++) {
+        char text[32];
+        read_text("/sys/devices/system/cpu/cpu0/cache", levels[i], text, sizeof text);
+        size = strtoul(text, NULL, 10) * HW_KIB;
+    }
+    if (!size)
+        size = SIZE_MAX;
+    return size;
 }

@@ -14,6 +14,9 @@ int hw_host_cores_of(pid_t process);
  * "the host's RAM" or "the cgroup's memory limit". */
 size_t hw_host_memory_limit(const char **source);
 
+/* The bytes in the last-level cache that this core uses, or SIZE_MAX if unknown. Asked once. */
+size_t hw_host_cache_size(void);
+
 /* Equal for two processes if they share a kernel, a host name and a network namespace. */
 uint64_t hw_host_identity(void);
 

@@ -98,8 +98,8 @@ bool hw_rendezvous_read(struct hw_receive *receive, struct hw_route *route,
                         const struct hw_offer *offer);
 
 /* Stores bytes of a message, and drops those that lie past the buffer. */
-HW_INLINE void hw_receive_store(struct hw_route *route, const struct hw_buffer *buffer, size_t offset, const void *data,
-                                size_t size) {
+HW_INLINE void hw_receive_store(struct hw_route *route, const struct hw_buffer *buffer,
+                                size_t offset, const void *data, size_t size) {
     if (HW_UNLIKELY(offset + size > buffer->size)) {
         if (offset >= buffer->size)
             return;

@@ -19,7 +19,7 @@ struct hw_accept_packet {
     uint64_t end;
     uint64_t address, claim; /* in a split: where to write, and the claim to take first */
     uint32_t send_cookie, receive_cookie;
-    uint16_t invited; /* messages of this size class that may now go eagerly */
+    uint16_t invited;  /* messages of this size class that may now go eagerly */
     uint8_t may_fetch; /* then the sender's buffer is in use until the receipt */
 };
 

@@ -95,12 +95,13 @@ void hw_on_piece(struct hw_link *from, const void *packet, size_t size) {
 static void post_accept(const struct hw_receive *receive, size_t end, unsigned invited) {
     const struct hw_transfer *transfer = &receive->transfer;
     struct hw_accept_packet accept = {.end = end,
-                                      .address = transfer->claim ? (uintptr_t)receive->buffer.base : 0,
+                                      .address =
+                                          transfer->claim ? (uintptr_t)receive->buffer.base : 0,
                                       .claim = transfer->claim,
                                       .send_cookie = transfer->send_cookie,
                                       .receive_cookie = transfer->cookie,
                                       .invited = (uint16_t)invited,
-.may_fetch = transfer->address != 0};
+                                      .may_fetch = transfer->address != 0};
     hw_route_post(transfer->route, HW_PACKET_ACCEPT, &accept, sizeof accept, NULL, 0);
 }
 
@@ -229,7 +230,8 @@ void hw_rendezvous_accept(struct hw_receive *receive, struct hw_route *route,
     }
     if (transfer->turn.method == SPLIT)
         transfer->claim = hw_inbox_offer_claim(lane->port.inbox);
-    post_accept(receive, transfer->claim ? front_half(receive) : size, was_posted ? piped_turns : 0);
+    post_accept(receive, transfer->claim ? front_half(receive) : size,
+                was_posted ? piped_turns : 0);
     if (may_fetch)
         watch(transfer);
 }

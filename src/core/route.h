@@ -66,7 +66,7 @@ struct hw_route {
     unsigned quiet_polls;
     uint64_t quiet_since, last_finished;
     struct hw_contest methods[HW_SIZE_CLASSES]; /* how large messages from the peer move */
-    uint16_t invited[HW_SIZE_CLASSES]; /* long messages that the peer would take eagerly */
+    uint16_t invited[HW_SIZE_CLASSES];          /* long messages that the peer would take eagerly */
     unsigned trials;                            /* of those methods, under way */
 
     bool peer_is_paused;

@@ -37,7 +37,8 @@ void hw_copier_run(struct hw_contest *contest, void *to, const void *from, size_
     unsigned methods = is_for_peer ? METHODS : BY_STREAMING;
     struct hw_turn turn = hw_contest_turn(contest, methods, PERIOD, WARM_UP);
     if (turn.is_trial)
-        hw_contest_score(contest, methods, turn.method, time_copy(turn.method, to, from, size), size);
+        hw_contest_score(contest, methods, turn.method, time_copy(turn.method, to, from, size),
+                         size);
     else
         copy_by(turn.method, to, from, size);
 }

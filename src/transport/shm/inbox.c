@@ -52,7 +52,9 @@ bool hw_inbox_consume(struct hw_inbox *inbox, size_t size) {
 uint64_t hw_inbox_offer_claim(struct hw_inbox *inbox) {
     uint64_t claim = ++inbox->last_claim;
     uint64_t vacant = 0;
-    return atomic_compare_exchange_strong(&inbox->claims[claim % HW_INBOX_CLAIMS], &vacant, claim) ? claim : 0;
+    return atomic_compare_exchange_strong(&inbox->claims[claim % HW_INBOX_CLAIMS], &vacant, claim)
+               ? claim
+               : 0;
 }
 
 bool hw_inbox_take_claim(struct hw_inbox *inbox, uint64_t claim) {

@@ -39,7 +39,7 @@ struct hw_ring_writer {
     uint64_t position;
     uint64_t limit;         /* a lap past `consumed` as last seen; 0 with no ring */
     uint64_t payload_until; /* before here, a line may still start with the last lap's payload */
-    bool is_unanswered; /* nothing has come back since the last frame of several lines */
+    bool is_unanswered;     /* nothing has come back since the last frame of several lines */
 };
 
 struct hw_ring_reader {

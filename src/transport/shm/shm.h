@@ -30,7 +30,8 @@ HW_INLINE bool hw_shm_drain_ring(struct hw_port_ring *ring, const atomic_long *p
     do {
         size_t size = frame->size;
         if (size > HW_PACKET_LINE)
-            __builtin_prefetch(hw_ring_frame(ring->reader.ring, hw_frame_end(ring->reader.position, size, HW_RING_LAP)));
+            __builtin_prefetch(hw_ring_frame(
+                ring->reader.ring, hw_frame_end(ring->reader.position, size, HW_RING_LAP)));
         hw_packet_handlers[frame->kind](ring->link, frame->packet, size);
         if (hw_ring_consume(&ring->reader, size))
             hw_bell_ring(ring->link->bell);
