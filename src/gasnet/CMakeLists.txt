@@ -3,9 +3,16 @@ file(GLOB_RECURSE gasnet_sources CONFIGURE_DEPENDS *.c)
 add_library(gasnet SHARED ${gasnet_sources})
 set_target_properties(gasnet PROPERTIES OUTPUT_NAME hawser-gasnet)
 target_include_directories(gasnet PUBLIC ${PROJECT_SOURCE_DIR}/include
-                           ${PROJECT_SOURCE_DIR}/include/smp-conduit)
+                           ${PROJECT_SOURCE_DIR}/include/smp-conduit ${HAWSER_INCLUDE_DIR})
+target_compile_definitions(gasnet PRIVATE GASNET_PAR)
 target_link_libraries(gasnet PUBLIC hawser)
 hawser_export(gasnet gasnet_* gasnett_* gasneti_* gex_*)
+
+file(MAKE_DIRECTORY ${HAWSER_INCLUDE_DIR}/gasnet_ex)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS numbered.py)
+execute_process(COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/numbered.py
+                OUTPUT_VARIABLE numbered COMMAND_ERROR_IS_FATAL ANY)
+file(CONFIGURE OUTPUT ${HAWSER_INCLUDE_DIR}/gasnet_ex/numbered.h CONTENT "${numbered}")
 
 if(HAWSER_SANITIZE)
   set(sanitize -fsanitize=${HAWSER_SANITIZE})

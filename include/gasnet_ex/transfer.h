@@ -1,0 +1,128 @@
+/* Put and get. To a segment that is mapped here they are a copy, in line; the rest is a call. */
+#pragma once
+
+#include "events.h"
+
+GASNETT_BEGIN_EXTERNC
+
+typedef uint64_t gex_RMA_Value_t;
+#define SIZEOF_GEX_RMA_VALUE_T 8
+
+/* One rank's segment. Its size is 0 until the library has mapped it. */
+struct gasneti_window {
+    uintptr_t owner_address;
+    size_t size;
+    char *here;
+};
+
+/* A team and an atomic domain start with this. Its count is 0 if it is not to be used. */
+struct gasneti_directory {
+    const struct gasneti_window *windows;
+    int32_t stride;
+    gex_Rank_t count;
+};
+
+GASNETT_INLINE(gasneti_find)
+int gasneti_find(const void *owner, gex_Rank_t rank, const void *address, size_t size,
+                 gex_Flags_t flags, char **here) {
+    const struct gasneti_directory *directory = (const struct gasneti_directory *)owner;
+    if (GASNETT_PREDICT_FALSE(rank >= directory->count ||
+                              (flags & (GEX_FLAG_SELF_SEG_OFFSET | GEX_FLAG_RANK_IS_JOBRANK))))
+        return 0;
+    const struct gasneti_window *window = directory->windows + (intptr_t)rank * directory->stride;
+    /* Acquire pairs with the thread that filled the window in. */
+    size_t mapped = __atomic_load_n(&window->size, __ATOMIC_ACQUIRE);
+    size_t offset = (uintptr_t)address - window->owner_address;
+    if (GASNETT_PREDICT_FALSE(offset >= mapped || size - 1 >= mapped - offset))
+        return 0;
+    *here = window->here + offset;
+    return 1;
+}
+
+/* A word moves in one store, since ranks wait for flags. The compiler takes the branches that a
+ * size never reaches for overruns. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
+GASNETT_INLINE(gasneti_copy) void gasneti_copy(void *to, const void *from, size_t size) {
+    if (GASNETT_PREDICT_TRUE(size == sizeof(uint64_t)))
+        memmove(to, from, sizeof(uint64_t));
+    else if (size == sizeof(uint32_t))
+        memmove(to, from, sizeof(uint32_t));
+    else
+        memmove(to, from, size);
+}
+#pragma GCC diagnostic pop
+
+gex_Event_t gasneti_put_anywhere(gex_TM_t tm, gex_Rank_t rank, void *to, const void *from,
+                                 size_t size, gex_Event_t *local, gex_Flags_t flags,
+                                 enum gasneti_sync sync);
+gex_Event_t gasneti_get_anywhere(gex_TM_t tm, void *to, gex_Rank_t rank, const void *from,
+                                 size_t size, gex_Flags_t flags, enum gasneti_sync sync);
+
+GASNETT_INLINE(gasneti_put)
+gex_Event_t gasneti_put(gex_TM_t tm, gex_Rank_t rank, void *to, const void *from, size_t size,
+                        gex_Event_t *local, gex_Flags_t flags, enum gasneti_sync sync) {
+    char *here;
+    if (!gasneti_find(tm, rank, to, size, flags, &here))
+        return gasneti_put_anywhere(tm, rank, to, from, size, local, flags, sync);
+    gasneti_copy(here, from, size);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    gasneti_complete_locally(local);
+    return GEX_EVENT_INVALID;
+}
+
+GASNETT_INLINE(gasneti_get)
+gex_Event_t gasneti_get(gex_TM_t tm, void *to, gex_Rank_t rank, const void *from, size_t size,
+                        gex_Flags_t flags, enum gasneti_sync sync) {
+    char *here;
+    if (!gasneti_find(tm, rank, from, size, flags, &here))
+        return gasneti_get_anywhere(tm, to, rank, from, size, flags, sync);
+    gasneti_copy(to, here, size);
+    gasnett_local_rmb();
+    return GEX_EVENT_INVALID;
+}
+
+/* What a call that has no event returns: whether it was refused. */
+GASNETT_INLINE(gasneti_refused) int gasneti_refused(gex_Event_t event) {
+    return event == GEX_EVENT_NO_OP;
+}
+
+#define gex_RMA_PutBlocking(tm, rank, to, from, size, flags) \
+    gasneti_refused(gasneti_put(tm, rank, to, from, size, GEX_EVENT_DEFER, flags, GASNETI_BLOCKING))
+#define gex_RMA_PutNBI(...) gasneti_refused(gasneti_put(__VA_ARGS__, GASNETI_NBI))
+#define gex_RMA_PutNB(...) gasneti_put(__VA_ARGS__, GASNETI_NB)
+#define gex_RMA_GetBlocking(...) gasneti_refused(gasneti_get(__VA_ARGS__, GASNETI_BLOCKING))
+#define gex_RMA_GetNBI(...) gasneti_refused(gasneti_get(__VA_ARGS__, GASNETI_NBI))
+#define gex_RMA_GetNB(...) gasneti_get(__VA_ARGS__, GASNETI_NB)
+
+/* A value's low bytes come first, on every processor that Hawser supports. */
+
+GASNETT_INLINE(gasneti_value_size) size_t gasneti_value_size(size_t size) {
+    if (GASNETT_PREDICT_FALSE(size > sizeof(gex_RMA_Value_t)))
+        gasnett_fatalerror_nopos("a put or get of a value has %zu bytes; the most is 8", size);
+    return size;
+}
+
+GASNETT_INLINE(gasneti_put_value)
+gex_Event_t gasneti_put_value(gex_TM_t tm, gex_Rank_t rank, void *to, gex_RMA_Value_t value,
+                              size_t size, gex_Flags_t flags, enum gasneti_sync sync) {
+    return gasneti_put(tm, rank, to, &value, gasneti_value_size(size), GEX_EVENT_NOW, flags, sync);
+}
+
+GASNETT_INLINE(gex_RMA_GetBlockingVal)
+gex_RMA_Value_t gex_RMA_GetBlockingVal(gex_TM_t tm, gex_Rank_t rank, const void *from, size_t size,
+                                       gex_Flags_t flags) {
+    gex_RMA_Value_t value = 0;
+    gasneti_get(tm, &value, rank, from, gasneti_value_size(size), flags, GASNETI_BLOCKING);
+    return value;
+}
+
+#define gex_RMA_PutBlockingVal(...) \
+    gasneti_refused(gasneti_put_value(__VA_ARGS__, GASNETI_BLOCKING))
+#define gex_RMA_PutNBIVal(...) gasneti_refused(gasneti_put_value(__VA_ARGS__, GASNETI_NBI))
+#define gex_RMA_PutNBVal(...) gasneti_put_value(__VA_ARGS__, GASNETI_NB)
+
+GASNETT_END_EXTERNC

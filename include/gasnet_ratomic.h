@@ -1,0 +1,96 @@
+/* Remote atomics. Counting in a segment that is mapped here happens in line. */
+#pragma once
+
+#include "gasnetex.h"
+
+GASNETT_BEGIN_EXTERNC
+
+struct gasneti_domain {
+    struct gasneti_directory directory;
+    gex_DT_t type;
+    gex_OP_t ops;
+    gex_Flags_t flags;
+    gex_TM_t tm;
+    void *data;
+};
+
+typedef struct gasneti_domain *gex_AD_t;
+#define GEX_AD_INVALID ((gex_AD_t)0)
+
+void gex_AD_Create(gex_AD_t *ad, gex_TM_t tm, gex_DT_t type, gex_OP_t ops, gex_Flags_t flags);
+void gex_AD_Destroy(gex_AD_t ad);
+gex_Flags_t gex_AD_QueryFlags(gex_AD_t ad);
+gex_TM_t gex_AD_QueryTM(gex_AD_t ad);
+gex_DT_t gex_AD_QueryDT(gex_AD_t ad);
+gex_OP_t gex_AD_QueryOps(gex_AD_t ad);
+void gex_AD_SetCData(gex_AD_t ad, const void *data);
+void *gex_AD_QueryCData(gex_AD_t ad);
+
+/* The operands travel as bits. */
+gex_Event_t gasneti_atomic_anywhere(gex_AD_t ad, void *result, gex_Rank_t rank, void *address,
+                                    gex_OP_t op, uint64_t first, uint64_t second, gex_Flags_t flags,
+                                    gex_DT_t type, enum gasneti_sync sync);
+
+GASNETT_INLINE(gasneti_bits) uint64_t gasneti_bits(const void *value, size_t size) {
+    uint64_t bits = 0;
+    memcpy(&bits, value, size);
+    return bits;
+}
+
+GASNETT_INLINE(gasneti_count_here)
+int gasneti_count_here(gex_AD_t ad, void *result, gex_Rank_t rank, void *address, gex_OP_t op,
+                       uint64_t step, gex_Flags_t flags, gex_DT_t type, size_t size) {
+    int fetches = op == GEX_OP_FADD || op == GEX_OP_FINC;
+    char *here;
+    if (!(fetches || op == GEX_OP_ADD || op == GEX_OP_INC) || (type & (GEX_DT_FLT | GEX_DT_DBL)))
+        return 0;
+    if (GASNETT_PREDICT_FALSE(ad->type != type || !(ad->ops & op) || (uintptr_t)address % size) ||
+        !gasneti_find(ad, rank, address, size, flags, &here))
+        return 0;
+    if (op & (GEX_OP_INC | GEX_OP_FINC))
+        step = 1;
+    /* Like all of Hawser's atomics, it acquires and releases. */
+    uint64_t old =
+        size == sizeof(uint64_t)
+            ? __atomic_fetch_add((uint64_t *)(void *)here, step, __ATOMIC_ACQ_REL)
+            : __atomic_fetch_add((uint32_t *)(void *)here, (uint32_t)step, __ATOMIC_ACQ_REL);
+    if (fetches)
+        memcpy(result, &old, size);
+    return 1;
+}
+
+#define GASNETI_ATOMICS(NAME, type)                                                                \
+    GASNETT_INLINE(gasneti_atomic_##NAME)                                                          \
+    gex_Event_t gasneti_atomic_##NAME(gex_AD_t ad, type result[], gex_Rank_t rank, void *address,  \
+                                      gex_OP_t op, type first, type second, gex_Flags_t flags,     \
+                                      enum gasneti_sync sync) {                                    \
+        uint64_t bits = gasneti_bits(&first, sizeof first);                                        \
+        if (gasneti_count_here(ad, result, rank, address, op, bits, flags, GEX_DT_##NAME,          \
+                               sizeof first))                                                      \
+            return GEX_EVENT_INVALID;                                                              \
+        return gasneti_atomic_anywhere(ad, result, rank, address, op, bits,                        \
+                                       gasneti_bits(&second, sizeof second), flags, GEX_DT_##NAME, \
+                                       sync);                                                      \
+    }
+GASNETI_ATOMICS(I32, int32_t)
+GASNETI_ATOMICS(U32, uint32_t)
+GASNETI_ATOMICS(I64, int64_t)
+GASNETI_ATOMICS(U64, uint64_t)
+GASNETI_ATOMICS(FLT, float)
+GASNETI_ATOMICS(DBL, double)
+#undef GASNETI_ATOMICS
+
+#define gex_AD_OpNB_I32(...) gasneti_atomic_I32(__VA_ARGS__, GASNETI_NB)
+#define gex_AD_OpNB_U32(...) gasneti_atomic_U32(__VA_ARGS__, GASNETI_NB)
+#define gex_AD_OpNB_I64(...) gasneti_atomic_I64(__VA_ARGS__, GASNETI_NB)
+#define gex_AD_OpNB_U64(...) gasneti_atomic_U64(__VA_ARGS__, GASNETI_NB)
+#define gex_AD_OpNB_FLT(...) gasneti_atomic_FLT(__VA_ARGS__, GASNETI_NB)
+#define gex_AD_OpNB_DBL(...) gasneti_atomic_DBL(__VA_ARGS__, GASNETI_NB)
+#define gex_AD_OpNBI_I32(...) gasneti_refused(gasneti_atomic_I32(__VA_ARGS__, GASNETI_NBI))
+#define gex_AD_OpNBI_U32(...) gasneti_refused(gasneti_atomic_U32(__VA_ARGS__, GASNETI_NBI))
+#define gex_AD_OpNBI_I64(...) gasneti_refused(gasneti_atomic_I64(__VA_ARGS__, GASNETI_NBI))
+#define gex_AD_OpNBI_U64(...) gasneti_refused(gasneti_atomic_U64(__VA_ARGS__, GASNETI_NBI))
+#define gex_AD_OpNBI_FLT(...) gasneti_refused(gasneti_atomic_FLT(__VA_ARGS__, GASNETI_NBI))
+#define gex_AD_OpNBI_DBL(...) gasneti_refused(gasneti_atomic_DBL(__VA_ARGS__, GASNETI_NBI))
+
+GASNETT_END_EXTERNC

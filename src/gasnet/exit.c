@@ -1,0 +1,119 @@
+/* The end of a job, by gasnet_exit or by exit().
+ *
+ * A rank that leaves first waits for the others to do the same. If they do not, it tells them to
+ * quit, which they hear when they next poll. If even that fails it has the launcher end them,
+ * unless it merely returned 0 from main: they may be computing, and will come. */
+#include "base/clock.h"
+#include "core/core.h"
+#include "gasnet/message.h"
+#include "gasnet/tools/tools.h"
+
+#include <signal.h>
+
+static uint64_t patience;
+static pid_t process;
+static bool was_told_to_quit, ends_every_face;
+static int told_status;
+static _Thread_local bool is_the_leaver;
+
+static enum hw_progress quit(struct hw_task *task) {
+    (void)task;
+    if (face.is_exiting)
+        return HW_FINISHED;
+    was_told_to_quit = true;
+    struct sigaction action;
+    if (sigaction(SIGQUIT, NULL, &action) == 0 && action.sa_handler != SIG_DFL)
+        raise(SIGQUIT);
+    gasnet_exit(told_status);
+}
+
+/* Leaving takes further packets, so it happens in a task and not here. */
+static void take_quit(struct hw_link *from, const void *packet, size_t size) {
+    static struct hw_task task = {.advance = quit};
+    (void)from;
+    if (size != sizeof(int64_t) || task.is_scheduled)
+        return;
+    told_status = (int)*(const int64_t *)packet;
+    hw_task_schedule(face.lane, &task);
+}
+
+static void tell_others_to_quit(int64_t status) {
+    hw_lane_enter(face.lane);
+    for (int peer = 0; peer < hw_job.size; peer++)
+        if (peer != hw_job.rank)
+            hw_route_post(hw_route_to(face.lane, peer), PACKET_QUIT, &status, sizeof status, NULL,
+                          0);
+    hw_lane_leave(face.lane);
+}
+
+static bool ends_within(const struct hw_completion *meeting, uint64_t nanoseconds) {
+    uint64_t start = hw_now();
+    for (struct hw_waiter waiter = hw_waiter(face.lane);
+         !hw_completion_is_done(meeting) && hw_now() - start < nanoseconds;)
+        hw_wait_step(&waiter);
+    return hw_completion_is_done(meeting);
+}
+
+static void meet_others(int status, bool may_end_them) {
+    /* A handler holds up all later packets, so its rank would wait in vain. */
+    uint64_t limit = thread.is_in_handler ? patience / 10 : patience;
+    struct hw_team *team = hw_team_create_world(hw_team_id_named("gasnet_exit", 0, false));
+    struct hw_coll barrier = {.call.kind = HW_COLL_BARRIER};
+    struct hw_completion meeting = {0};
+    hw_coll_start(&barrier, team, &meeting);
+    if (!was_told_to_quit && !ends_within(&meeting, limit))
+        tell_others_to_quit(status);
+    if (!ends_within(&meeting, may_end_them || thread.is_in_handler ? limit : UINT64_MAX)) {
+        if (status == 0 && !thread.is_in_handler && !was_told_to_quit)
+            hw_warn("gasnet_exit(0) ends ranks that are still computing; see GASNET_EXITTIMEOUT");
+        logs_finish();
+        fflush(NULL);
+        hw_boot_abort(status);
+    }
+    hw_team_destroy(team);
+}
+
+static void leave(int status, bool may_end_others) {
+    /* One thread ends the process. */
+    if (atomic_exchange(&face.is_exiting, true))
+        for (;;)
+            pause();
+    is_the_leaver = true;
+    fflush(NULL);
+    meet_others(status, may_end_others);
+}
+
+static void stop_at_exit(int status, void *unused) {
+    (void)unused;
+    if (getpid() != process)
+        return;
+    if (!is_the_leaver)
+        leave(status, status != 0);
+    do
+        hw_core_stop();
+    while (ends_every_face && hw_core_is_running());
+}
+
+void gasnet_exit(int status) {
+    if (was_told_to_quit)
+        status = told_status;
+    if (is_the_leaver) {
+        fflush(NULL);
+        hw_boot_abort(status);
+    }
+    if (getpid() == process) {
+        leave(status, !was_told_to_quit);
+        ends_every_face = true;
+    }
+    exit(status);
+}
+
+void exit_start(void) {
+    double seconds = gasnett_getenv_dbl_withdefault("GASNET_EXITTIMEOUT", 2);
+    if (!(seconds > 0 && seconds < INT_MAX))
+        hw_fatal("GASNET_EXITTIMEOUT is %g, but wants a positive number of seconds", seconds);
+    patience = (uint64_t)(seconds * HW_SECOND);
+    process = getpid();
+    hw_packet_handlers[PACKET_QUIT] = take_quit;
+    on_exit(stop_at_exit, NULL);
+}

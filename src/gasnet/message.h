@@ -1,0 +1,76 @@
+/* An active message is one packet, whose kind is its form:
+ *
+ *   short    | header | arguments |
+ *   medium   | header | arguments | padding | payload |
+ *   long     | header | arguments | padding | destination | the end of the payload, or none |
+ *
+ * A long payload is copied straight into a segment that is mapped. Else what one packet cannot
+ * carry goes ahead in long messages that have no handler. Every call has finished with its source
+ * when it returns. A request waits for room in the link; a reply cannot, and so may queue. */
+#pragma once
+
+#include "core/route.h"
+#include "gasnet/face.h"
+
+enum form { SHORT, MEDIUM, LONG, FORMS };
+
+enum {
+    PACKET_REQUEST = HW_PACKET_GASNET,
+    PACKET_REPLY = PACKET_REQUEST + FORMS,
+    PACKET_QUIT = PACKET_REPLY + FORMS,
+    NO_HANDLER = 0,
+    MOST_ARGUMENTS = gex_AM_MaxArgs(),
+    PAYLOAD_ALIGNMENT = _Alignof(max_align_t),
+};
+
+_Static_assert(gex_AM_LUBRequestMedium() == HW_PAYLOAD_MAX, "a medium message is one packet");
+
+struct header {
+    uint8_t handler, count;
+    uint8_t to, from; /* endpoints */
+    uint32_t size;
+};
+
+struct gasneti_token {
+    struct hw_route *route;
+    struct header header;
+    bool is_request, is_long, has_replied;
+};
+
+struct message {
+    enum form form;
+    struct header header;
+    const gex_AM_Arg_t *arguments;
+    const char *payload;
+    size_t size;
+    char *destination;
+};
+
+HW_INLINE size_t arguments_end(unsigned count) {
+    return sizeof(struct header) + count * sizeof(gex_AM_Arg_t);
+}
+
+HW_INLINE size_t destination_offset(unsigned count) {
+    return hw_round_up(arguments_end(count), sizeof(void *));
+}
+
+/* In a variadic function whose last named parameter is the count. */
+#define TAKE_ARGUMENTS(array, count)                                 \
+    do {                                                             \
+        va_list list;                                                \
+        va_start(list, count);                                       \
+        for (unsigned i = 0; i < (count) && i < MOST_ARGUMENTS; i++) \
+            (array)[i] = va_arg(list, gex_AM_Arg_t);                 \
+        va_end(list);                                                \
+    } while (0)
+
+/* send.c. These return whether GEX_FLAG_IMMEDIATE made them give up. */
+bool send_request(gex_TM_t tm, gex_Rank_t rank, struct message *message, gex_Flags_t flags);
+bool send_reply(gex_Token_t token, struct message *message, gex_Flags_t flags);
+/* A message that waits for room like a request, but may not be answered. */
+void send_notice(gex_TM_t tm, gex_Rank_t rank, struct message *message);
+
+/* deliver.c */
+void delivery_start(void);
+/* Takes entries without flags, as GASNet-1's are. */
+int register_handlers(gex_EP_t endpoint, gex_AM_Entry_t *table, size_t count, const char *call);
