@@ -89,6 +89,21 @@ void hw_coll_run(struct hw_team *team, const struct hw_coll_call *call);
  * team's lane. */
 void hw_coll_start(struct hw_coll *coll, struct hw_team *team, struct hw_completion *done);
 
+/* A call with nothing else set. For hot paths: compilers clear a struct of this size with a string
+ * instruction, which is slow to start. */
+HW_INLINE void hw_coll_call_init(struct hw_coll_call *call, enum hw_coll_kind kind) {
+    call->kind = kind;
+    call->root = 0;
+    call->is_uneven = false;
+    call->is_in_place = false;
+    call->send = (struct hw_parts){0};
+    call->receive = (struct hw_parts){0};
+    call->reduction = NULL;
+    call->neighbors = NULL;
+    call->bridge = NULL;
+    call->fault = NULL;
+}
+
 HW_INLINE struct hw_buffer hw_part(const struct hw_parts *parts, int index) {
     if (parts->find)
         return parts->find(parts, index);

@@ -14,24 +14,28 @@ void hw_coll_barrier(struct hw_team *team) {
 }
 
 void hw_coll_broadcast(struct hw_team *team, void *data, size_t size, int root) {
-    struct hw_coll_call call = {
-        .kind = HW_COLL_BROADCAST, .root = root, .receive.buffer = hw_bytes(data, size)};
+    struct hw_coll_call call;
+    hw_coll_call_init(&call, HW_COLL_BROADCAST);
+    call.root = root;
+    call.receive.buffer = hw_bytes(data, size);
     hw_coll_run(team, &call);
 }
 
 void hw_coll_allgather(struct hw_team *team, void *all, const void *mine, size_t size) {
-    struct hw_coll_call call = {.kind = HW_COLL_ALLGATHER,
-                                .send.buffer = hw_bytes(mine, size),
-                                .receive = hw_parts_packed(all, size)};
+    struct hw_coll_call call;
+    hw_coll_call_init(&call, HW_COLL_ALLGATHER);
+    call.send.buffer = hw_bytes(mine, size);
+    call.receive = hw_parts_packed(all, size);
     hw_coll_run(team, &call);
 }
 
 void hw_coll_allreduce(struct hw_team *team, void *result, const void *mine, size_t count,
                        enum hw_op op, enum hw_type type) {
     struct hw_reduction reduction = hw_reduction_of(op, type);
-    struct hw_coll_call call = {.kind = HW_COLL_ALLREDUCE,
-                                .send.buffer = hw_bytes(mine, count * reduction.item_size),
-                                .receive.buffer = hw_bytes(result, count * reduction.item_size),
-                                .reduction = &reduction};
+    struct hw_coll_call call;
+    hw_coll_call_init(&call, HW_COLL_ALLREDUCE);
+    call.send.buffer = hw_bytes(mine, count * reduction.item_size);
+    call.receive.buffer = hw_bytes(result, count * reduction.item_size);
+    call.reduction = &reduction;
     hw_coll_run(team, &call);
 }

@@ -111,13 +111,23 @@ static void audit_if_late(struct hw_slots_call *call) {
     call->audit_at = now + AUDIT_PERIOD;
 }
 
+static void begin_round(struct hw_slots_call *call) {
+    call->has_posted = false;
+    call->idle_polls = 0;
+    call->audit_at = 0;
+}
+
 bool hw_slots_begin(struct hw_slots_call *on_slots, struct hw_team *team,
                     const struct hw_coll_call *call, uint32_t what) {
     if (HW_UNLIKELY(call->bridge))
         return false;
     struct hw_slots *slots = team->collectives->slots;
     size_t size = hw_signature_size(call, team->rank);
-    *on_slots = (struct hw_slots_call){.slots = slots, .call = call, .size = size};
+    on_slots->slots = slots;
+    on_slots->call = call;
+    on_slots->size = size;
+    on_slots->done = 0;
+    begin_round(on_slots);
     bool reduces = hw_kind_reduces(call->kind);
     if (!(reduces ? hw_slots_choose_reduction(on_slots) : hw_slots_choose_move(on_slots)))
         return false;
@@ -141,8 +151,6 @@ enum hw_progress hw_slots_advance(struct hw_slots_call *call) {
         finish_round(call->slots);
         if (HW_LIKELY(call->done >= call->size))
             return HW_FINISHED;
-        call->has_posted = false;
-        call->idle_polls = 0;
-        call->audit_at = 0;
+        begin_round(call);
     }
 }

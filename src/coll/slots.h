@@ -3,6 +3,8 @@
  *   hw_board   one for each rank, in a block that the team shares. Only its owner writes to it
  *   hw_slot    what a rank posts in a round: a stamp and a short payload, on the same line.
  *              A longer payload lies in the board's ring
+ *   hw_cell    in a team of two, a slot for 8 bytes, on a line that both ranks write. One
+ *              transfer of that line then carries news both ways
  *   hw_slots   a rank's private view of the block
  *
  * A call takes one or more rounds. In each, a rank may post, then reads the posts that it needs,
@@ -15,19 +17,34 @@
 #include "coll/plan.h"
 #include "transport/shm/arena.h"
 
+#include <string.h>
+
 enum {
     HW_SLOTS = 32,
     HW_SLOT_PAYLOAD = 4 * HW_CACHE_LINE - 16,
     HW_SLOTS_RING = 512 * HW_KIB,
     HW_POST_MAX = HW_SLOTS_RING / 4,
+    HW_SLOTS_RING_LINES = 1 << 16, /* at most */
     HW_LOGGED_CALLS = 2 * HW_SLOTS,
+    HW_STAMP_STEP = 16, /* leaves room for a cell's size */
 };
 
 struct hw_slot {
     HW_OWN_LINE _Atomic uint64_t stamp;
-    uint64_t size : 48; /* what the algorithm wants readers to check */
-    uint64_t line : 16; /* of the ring, from 1, where the payload starts; 0 if it is here */
+    /* A size that readers check. Below it, the line of the ring where the payload starts, from 1,
+     * or 0 if it is here. */
+    uint64_t place;
     char payload[HW_SLOT_PAYLOAD];
+};
+
+struct hw_cell {
+    _Atomic uint64_t stamp; /* plus the size */
+    uint64_t payload;
+};
+
+struct hw_post {
+    char *payload;
+    size_t size;
 };
 
 struct hw_logged_call {
@@ -43,7 +60,8 @@ struct hw_board {
 };
 
 struct hw_slots_block {
-    HW_OWN_LINE atomic_int stalled; /* ranks that wait for room, and want to be woken */
+    HW_OWN_LINE struct hw_cell cells[2][2]; /* by rank, and by the round's lowest bit */
+    HW_OWN_LINE atomic_int stalled;         /* ranks that wait for room, and want to be woken */
     HW_OWN_LINE atomic_int departed;
     struct hw_board boards[];
 };
@@ -57,6 +75,10 @@ struct hw_slots {
     uint64_t ring_head;             /* bytes ever taken */
     uint64_t ring_starts[HW_SLOTS]; /* the head when each recent round began */
     bool is_stalled;
+    /* Cells are written and read at one stroke, before the other rank takes the line away. */
+    bool cell_came;
+    size_t cell_size;
+    uint64_t cell_in, cell_out;
 
     struct hw_team *team;
     struct hw_block block;
@@ -79,9 +101,10 @@ struct hw_slots_call {
     const struct hw_coll_call *call;
     struct hw_signature signature;
     size_t size, done;
-    size_t piece;   /* the bytes that a round adds to `done` */
-    char *own_cell; /* see slots_reduce.c */
-    int awaited;    /* the ranks before this one have posted */
+    size_t piece;      /* the bytes that a round adds to `done` */
+    char *posted;      /* this rank's latest payload */
+    char *own_portion; /* see slots_reduce.c */
+    int awaited;       /* the ranks before this one have posted */
     bool has_posted;
     unsigned idle_polls;
     uint64_t audit_at;
@@ -126,11 +149,19 @@ HW_INLINE struct hw_slot *hw_slot_of(const struct hw_slots *slots, int rank) {
     return &slots->shared->boards[rank].slots[slots->round % HW_SLOTS];
 }
 
-HW_INLINE char *hw_slots_payload(const struct hw_slots *slots, int rank) {
+HW_INLINE uint64_t hw_slots_stamp(const struct hw_slots *slots) {
+    return (slots->digest + slots->round) * HW_STAMP_STEP + HW_STAMP_STEP;
+}
+
+/* What another rank has posted in this round. */
+HW_INLINE struct hw_post hw_slots_read(struct hw_slots *slots, int rank) {
+    if (slots->cell_came)
+        return (struct hw_post){(char *)&slots->cell_in, slots->cell_size};
     struct hw_slot *slot = hw_slot_of(slots, rank);
-    if (HW_LIKELY(!slot->line))
-        return slot->payload;
-    return slots->shared->boards[rank].ring + ((size_t)slot->line - 1) * HW_CACHE_LINE;
+    size_t line = slot->place % HW_SLOTS_RING_LINES;
+    char *ring = slots->shared->boards[rank].ring;
+    return (struct hw_post){line ? ring + (line - 1) * HW_CACHE_LINE : slot->payload,
+                            slot->place / HW_SLOTS_RING_LINES};
 }
 
 char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size);
@@ -138,21 +169,38 @@ char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size);
 /* Room for this round's payload of at most HW_POST_MAX bytes, or NULL until others catch up. */
 HW_INLINE char *hw_slots_reserve(struct hw_slots_call *call, size_t size) {
     struct hw_slots *slots = call->slots;
-    if (HW_UNLIKELY(size > HW_SLOT_PAYLOAD || slots->round - slots->finished_by_all >= HW_SLOTS))
-        return hw_slots_reserve_slowly(call, size);
-    return slots->own->slots[slots->round % HW_SLOTS].payload;
+    uint64_t ahead = slots->round - slots->finished_by_all;
+    if (slots->size == 2 && size <= sizeof slots->cell_out && ahead < 2 &&
+        call->size <= sizeof slots->cell_out)
+        call->posted = (char *)&slots->cell_out;
+    else if (HW_LIKELY(size <= HW_SLOT_PAYLOAD && ahead < HW_SLOTS))
+        call->posted = slots->own->slots[slots->round % HW_SLOTS].payload;
+    else
+        call->posted = hw_slots_reserve_slowly(call, size);
+    return call->posted;
 }
 
 enum { HW_EVERY_RANK = -1 };
 
-/* Publishes the reserved payload, and wakes its reader or HW_EVERY_RANK. */
-HW_INLINE void hw_slots_post(struct hw_slots *slots, const char *payload, size_t size, int reader) {
+/* Publishes the reserved payload, and wakes its reader or HW_EVERY_RANK. The releases pair with the
+ * acquires in hw_slots_has_posted. */
+HW_INLINE void hw_slots_post(struct hw_slots_call *call, size_t size, int reader) {
+    struct hw_slots *slots = call->slots;
     struct hw_slot *slot = &slots->own->slots[slots->round % HW_SLOTS];
-    slot->size = size;
-    slot->line =
-        payload == slot->payload ? 0 : (size_t)(payload - slots->own->ring) / HW_CACHE_LINE + 1;
-    /* Release pairs with the acquire in hw_slots_has_posted. */
-    atomic_store_explicit(&slot->stamp, slots->digest + slots->round, memory_order_release);
+    uint64_t stamp = hw_slots_stamp(slots);
+    if (call->posted == (char *)&slots->cell_out) {
+        struct hw_cell *cell = &slots->shared->cells[slots->rank][slots->round % 2];
+        cell->payload = slots->cell_out;
+        atomic_store_explicit(&cell->stamp, stamp + size, memory_order_release);
+    } else {
+        size_t line = call->posted == slot->payload
+                          ? 0
+                          : (size_t)(call->posted - slots->own->ring) / HW_CACHE_LINE + 1;
+        slot->place = size * HW_SLOTS_RING_LINES + line;
+        atomic_store_explicit(&slot->stamp, stamp, memory_order_release);
+    }
+    if (slots->size == 2)
+        reader = !slots->rank;
     if (reader != HW_EVERY_RANK)
         hw_bell_ring(slots->bells[reader]);
     for (int rank = 0; reader == HW_EVERY_RANK && rank < slots->size; rank++)
@@ -160,9 +208,18 @@ HW_INLINE void hw_slots_post(struct hw_slots *slots, const char *payload, size_t
             hw_bell_ring(slots->bells[rank]);
 }
 
-HW_INLINE bool hw_slots_has_posted(const struct hw_slots *slots, int rank) {
-    return atomic_load_explicit(&hw_slot_of(slots, rank)->stamp, memory_order_acquire) ==
-           slots->digest + slots->round;
+HW_INLINE bool hw_slots_has_posted(struct hw_slots *slots, int rank) {
+    uint64_t stamp = hw_slots_stamp(slots);
+    if (slots->size == 2) {
+        struct hw_cell *cell = &slots->shared->cells[rank][slots->round % 2];
+        slots->cell_size = atomic_load_explicit(&cell->stamp, memory_order_acquire) - stamp;
+        slots->cell_came = slots->cell_size < HW_STAMP_STEP;
+        if (slots->cell_came) {
+            slots->cell_in = cell->payload;
+            return true;
+        }
+    }
+    return atomic_load_explicit(&hw_slot_of(slots, rank)->stamp, memory_order_acquire) == stamp;
 }
 
 /* Whether all other ranks from `first` up to `end` have posted in this round. */
@@ -178,4 +235,20 @@ HW_INLINE bool hw_slots_await(struct hw_slots_call *call, int first, int end) {
     if (end - first == slots->size - (slots->rank < first || slots->rank >= end))
         slots->finished_by_all = slots->round;
     return true;
+}
+
+/* Packing and unpacking, without a call for the commonest size. */
+HW_INLINE void hw_slots_pack(char *to, const struct hw_buffer *from, size_t offset, size_t size) {
+    if (size == sizeof(uint64_t) && !from->layout)
+        memcpy(to, from->base + offset, sizeof(uint64_t));
+    else
+        hw_pack(to, from, offset, size);
+}
+
+HW_INLINE void hw_slots_unpack(const struct hw_buffer *to, size_t offset, const char *from,
+                               size_t size) {
+    if (size == sizeof(uint64_t) && !to->layout)
+        memcpy(to->base + offset, from, sizeof(uint64_t));
+    else
+        hw_unpack(to, offset, from, size);
 }

@@ -18,7 +18,7 @@ static bool is_root(const struct hw_slots_call *call) {
 static bool post_flag(struct hw_slots_call *call) {
     char *payload = hw_slots_reserve(call, 0);
     if (payload)
-        hw_slots_post(call->slots, payload, 0, HW_EVERY_RANK);
+        hw_slots_post(call, 0, HW_EVERY_RANK);
     return payload;
 }
 
@@ -33,8 +33,8 @@ static bool post_piece(struct hw_slots_call *call) {
     char *payload = hw_slots_reserve(call, size);
     if (!payload)
         return false;
-    hw_pack(payload, &call->call->receive.buffer, call->done, size);
-    hw_slots_post(call->slots, payload, call->size, HW_EVERY_RANK);
+    hw_slots_pack(payload, &call->call->receive.buffer, call->done, size);
+    hw_slots_post(call, call->size, HW_EVERY_RANK);
     return true;
 }
 
@@ -45,26 +45,35 @@ static bool take_piece(struct hw_slots_call *call) {
     if (!is_root(call)) {
         if (!hw_slots_await(call, root, root + 1))
             return false;
-        call->size = hw_slot_of(call->slots, root)->size;
+        call->size = hw_slots_read(call->slots, root).size;
         check_size(call, root, data->size, call->size);
         size_t end = hw_min(hw_min(call->size, data->size), call->done + call->piece);
         if (end > call->done)
-            hw_unpack(data, call->done, hw_slots_payload(call->slots, root), end - call->done);
+            hw_slots_unpack(data, call->done, hw_slots_read(call->slots, root).payload,
+                            end - call->done);
     }
     call->done += call->piece;
     return true;
 }
 
 static void copy_own(const struct hw_slots_call *call, struct hw_buffer to, struct hw_buffer from) {
-    hw_copy_own_part(call->slots->team, call->call, call->signature.what, to, from);
+    if (to.size == from.size && !to.layout && to.base != from.base)
+        hw_slots_pack(to.base, &from, 0, to.size);
+    else
+        hw_copy_own_part(call->slots->team, call->call, call->signature.what, to, from);
 }
 
-/* The posted size is that of a part. A post that holds one for each rank is read at `index`. */
+/* A post with a part for each reader has none for its poster. */
+static int index_in_post(int poster, int reader) {
+    return reader - (reader > poster);
+}
+
+/* The posted size is that of one part. */
 static void take_part(const struct hw_slots_call *call, int rank, int index, struct hw_buffer to) {
-    size_t size = hw_slot_of(call->slots, rank)->size;
+    size_t size = hw_slots_read(call->slots, rank).size;
     check_size(call, rank, to.size, size);
-    hw_unpack(&to, 0, hw_slots_payload(call->slots, rank) + (size_t)index * size,
-              hw_min(size, to.size));
+    hw_slots_unpack(&to, 0, hw_slots_read(call->slots, rank).payload + (size_t)index * size,
+                    hw_min(size, to.size));
 }
 
 /* Gather and allgather. The own part is copied while the others' are on their way. */
@@ -78,8 +87,8 @@ static bool post_contribution(struct hw_slots_call *call) {
         char *payload = hw_slots_reserve(call, size);
         if (!payload)
             return false;
-        hw_pack(payload, &mine, 0, size);
-        hw_slots_post(call->slots, payload, size, is_for_all ? HW_EVERY_RANK : asked->root);
+        hw_slots_pack(payload, &mine, 0, size);
+        hw_slots_post(call, size, is_for_all ? HW_EVERY_RANK : asked->root);
     }
     if (is_for_all || is_root(call))
         copy_own(call, hw_part(&asked->receive, rank), mine);
@@ -88,16 +97,17 @@ static bool post_contribution(struct hw_slots_call *call) {
 
 /* Gather, allgather and alltoall. */
 static bool take_from_all(struct hw_slots_call *call) {
-    const struct hw_slots *slots = call->slots;
+    struct hw_slots *slots = call->slots;
     const struct hw_coll_call *asked = call->call;
     if (asked->kind == HW_COLL_GATHER && !is_root(call))
         return true;
     if (!hw_slots_await(call, 0, slots->size))
         return false;
-    int index = asked->kind == HW_COLL_ALLTOALL ? slots->rank : 0;
+    bool has_parts = asked->kind == HW_COLL_ALLTOALL;
     for (int rank = 0; rank < slots->size; rank++)
         if (rank != slots->rank)
-            take_part(call, rank, index, hw_part(&asked->receive, rank));
+            take_part(call, rank, has_parts ? index_in_post(rank, slots->rank) : 0,
+                      hw_part(&asked->receive, rank));
     return true;
 }
 
@@ -113,15 +123,16 @@ static bool post_parts(struct hw_slots_call *call) {
         return true;
     const struct hw_parts *parts = outgoing_parts(asked);
     size_t size = parts->buffer.size;
-    char *payload = hw_slots_reserve(call, (size_t)slots->size * size);
+    char *payload = hw_slots_reserve(call, (size_t)(slots->size - 1) * size);
     if (!payload)
         return false;
     for (int rank = 0; rank < slots->size; rank++) {
         struct hw_buffer part = hw_part(parts, rank);
         if (rank != slots->rank)
-            hw_pack(payload + (size_t)rank * size, &part, 0, size);
+            hw_slots_pack(payload + (size_t)index_in_post(slots->rank, rank) * size, &part, 0,
+                          size);
     }
-    hw_slots_post(slots, payload, size, HW_EVERY_RANK);
+    hw_slots_post(call, size, HW_EVERY_RANK);
     if (!asked->is_in_place)
         copy_own(call, hw_part(&asked->receive, asked->kind == HW_COLL_SCATTER ? 0 : slots->rank),
                  hw_part(parts, slots->rank));
@@ -134,7 +145,7 @@ static bool take_from_root(struct hw_slots_call *call) {
         return true;
     if (!hw_slots_await(call, root, root + 1))
         return false;
-    take_part(call, root, call->slots->rank, call->call->receive.buffer);
+    take_part(call, root, index_in_post(root, call->slots->rank), call->call->receive.buffer);
     return true;
 }
 
@@ -172,6 +183,6 @@ bool hw_slots_choose_move(struct hw_slots_call *call) {
     if (asked->kind == HW_COLL_ALLTOALL)
         posted = outgoing_parts(asked)->buffer.size;
     if (call->algorithm->post == post_parts)
-        posted *= (size_t)ranks;
+        posted *= (size_t)ranks - 1;
     return posted <= HW_POST_MAX;
 }

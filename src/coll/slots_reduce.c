@@ -15,7 +15,7 @@ enum {
 
 /* One chunk of a fold. */
 struct fold {
-    const struct hw_slots *slots;
+    struct hw_slots *slots;
     const struct hw_reduction *reduction;
     struct hw_tree tree;
     const char *own; /* this rank's operand */
@@ -24,7 +24,8 @@ struct fold {
 };
 
 static const char *operand(const struct fold *fold, int rank) {
-    return rank == fold->slots->rank ? fold->own : hw_slots_payload(fold->slots, rank) + fold->at;
+    return rank == fold->slots->rank ? fold->own
+                                     : hw_slots_read(fold->slots, rank).payload + fold->at;
 }
 
 /* Returns where the result over these leaves is: in `out`, or in a post if it is a single rank's.
@@ -73,14 +74,14 @@ HW_NOINLINE static void fold_in_chunks(const struct hw_slots_call *call, const s
         char *out = to->layout ? spare[0] : to->base + offset + done;
         const char *result = fold_leaves(&fold, 0, fold.tree.leaves, out, spare);
         if (to->layout || result != out)
-            hw_unpack(to, offset + done, result, length);
+            hw_slots_unpack(to, offset + done, result, length);
     }
 }
 
 /* Combines `size` bytes at `at` in the others' posts with `own`, into `to` at `offset`. */
 static void fold_posts(const struct hw_slots_call *call, const struct hw_buffer *to, size_t offset,
                        const char *own, size_t at, size_t size) {
-    const struct hw_slots *slots = call->slots;
+    struct hw_slots *slots = call->slots;
     const struct hw_reduction *reduction = call->call->reduction;
     if (size == 0)
         return;
@@ -89,8 +90,8 @@ static void fold_posts(const struct hw_slots_call *call, const struct hw_buffer 
         return;
     }
     hw_reduce(
-        reduction, to->base + offset, slots->rank == 0 ? own : hw_slots_payload(slots, 0) + at,
-        slots->rank == 1 ? own : hw_slots_payload(slots, 1) + at, size / reduction->item_size);
+        reduction, to->base + offset, slots->rank == 0 ? own : hw_slots_read(slots, 0).payload + at,
+        slots->rank == 1 ? own : hw_slots_read(slots, 1).payload + at, size / reduction->item_size);
 }
 
 /* Whole: each rank posts its data, and each that wants the result folds all of it. One round for
@@ -107,8 +108,8 @@ static bool post_whole(struct hw_slots_call *call) {
     char *payload = hw_slots_reserve(call, size);
     if (!payload)
         return false;
-    hw_pack(payload, &asked->send.buffer, call->done, size);
-    hw_slots_post(call->slots, payload, size, reader);
+    hw_slots_pack(payload, &asked->send.buffer, call->done, size);
+    hw_slots_post(call, 0, reader);
     return true;
 }
 
@@ -122,16 +123,14 @@ static bool take_whole(struct hw_slots_call *call) {
             return false;
         if (size)
             fold_posts(call, &asked->receive.buffer, call->done,
-                       input->layout ? hw_slots_payload(call->slots, rank)
-                                     : input->base + call->done,
-                       0, size);
+                       input->layout ? call->posted : input->base + call->done, 0, size);
     }
     call->done += size;
     return true;
 }
 
 /* Shared out: each rank folds one share of the data. A round takes a piece of every share, and a
- * post has a cell for each. Each rank reads n bytes, and n more if all want the whole result,
+ * post has a portion for each. Each rank reads n bytes, and n more if all want the whole result,
  * which a second round after each of these hands out. */
 
 static const struct hw_slots_algorithm shared_out, handing_out;
@@ -155,59 +154,60 @@ static struct share piece_of(const struct hw_slots_call *call, struct share shar
     return (struct share){share.start + done, hw_min(share.size - done, call->piece)};
 }
 
-static size_t cell_at(const struct hw_slots_call *call, int rank) {
+static size_t portion_at(const struct hw_slots_call *call, int rank) {
     return (size_t)rank * call->piece;
 }
 
-/* The own cell is posted if it needs packing, or if results might overwrite it. */
-static bool posts_own_cell(const struct hw_slots_call *call) {
+/* The own portion is posted if it needs packing, or if results might overwrite it. */
+static bool posts_own_portion(const struct hw_slots_call *call) {
     const struct hw_coll_call *asked = call->call;
     return asked->send.buffer.layout ||
            (asked->kind == HW_COLL_REDUCE_SCATTER &&
             hw_part(&asked->receive, call->slots->rank).base == asked->send.buffer.base);
 }
 
-static bool post_cells(struct hw_slots_call *call) {
+static bool post_portions(struct hw_slots_call *call) {
     struct hw_slots *slots = call->slots;
-    char *payload = hw_slots_reserve(call, cell_at(call, slots->size));
+    char *payload = hw_slots_reserve(call, portion_at(call, slots->size));
     if (!payload)
         return false;
     struct share share = {0};
     for (int rank = 0; rank < slots->size; rank++) {
         share = share_of(call, rank, share.start + share.size);
         struct share piece = piece_of(call, share);
-        if (rank != slots->rank || posts_own_cell(call))
-            hw_pack(payload + cell_at(call, rank), &call->call->send.buffer, piece.start,
-                    piece.size);
+        if (rank != slots->rank || posts_own_portion(call))
+            hw_slots_pack(payload + portion_at(call, rank), &call->call->send.buffer, piece.start,
+                          piece.size);
     }
-    hw_slots_post(slots, payload, 0, HW_EVERY_RANK);
+    hw_slots_post(call, 0, HW_EVERY_RANK);
     return true;
 }
 
-/* A rank that wants no result has nowhere to keep its piece, except in its own cell. */
-static bool keeps_piece_in_cell(const struct hw_slots_call *call) {
+/* A rank that wants no result has nowhere to keep its piece, except in its own portion. */
+static bool keeps_piece_in_portion(const struct hw_slots_call *call) {
     return call->call->kind == HW_COLL_REDUCE && call->slots->rank != call->call->root;
 }
 
-static bool take_cells(struct hw_slots_call *call) {
-    const struct hw_slots *slots = call->slots;
+static bool take_portions(struct hw_slots_call *call) {
+    struct hw_slots *slots = call->slots;
     const struct hw_coll_call *asked = call->call;
     if (!hw_slots_await(call, 0, slots->size))
         return false;
     bool scatters = asked->kind == HW_COLL_REDUCE_SCATTER;
     size_t start = scatters ? hw_share_start(asked, slots->rank) : 0;
     struct share piece = piece_of(call, share_of(call, slots->rank, start));
-    size_t at = cell_at(call, slots->rank);
-    call->own_cell = hw_slots_payload(slots, slots->rank) + at;
+    size_t at = portion_at(call, slots->rank);
+    call->own_portion = call->posted + at;
     struct hw_buffer to = hw_part(&asked->receive, slots->rank);
     size_t offset = scatters ? call->done : piece.start;
-    if (keeps_piece_in_cell(call)) {
-        to = hw_bytes(call->own_cell, piece.size);
+    if (keeps_piece_in_portion(call)) {
+        to = hw_bytes(call->own_portion, piece.size);
         offset = 0;
     }
     if (piece.size)
         fold_posts(call, &to, offset,
-                   posts_own_cell(call) ? call->own_cell : asked->send.buffer.base + piece.start,
+                   posts_own_portion(call) ? call->own_portion
+                                           : asked->send.buffer.base + piece.start,
                    at, piece.size);
     if (scatters)
         call->done += call->piece;
@@ -219,30 +219,30 @@ static bool take_cells(struct hw_slots_call *call) {
 /* The last round's post is still intact, as the ring holds more than two. */
 static bool post_result(struct hw_slots_call *call) {
     const struct hw_coll_call *asked = call->call;
-    if (asked->kind == HW_COLL_REDUCE && !keeps_piece_in_cell(call))
+    if (asked->kind == HW_COLL_REDUCE && !keeps_piece_in_portion(call))
         return true;
     struct share piece = piece_of(call, share_of(call, call->slots->rank, 0));
     char *payload = hw_slots_reserve(call, piece.size);
     if (!payload)
         return false;
-    if (keeps_piece_in_cell(call))
-        hw_copy(payload, call->own_cell, piece.size);
+    if (keeps_piece_in_portion(call))
+        hw_copy(payload, call->own_portion, piece.size);
     else
-        hw_pack(payload, &asked->receive.buffer, piece.start, piece.size);
-    hw_slots_post(call->slots, payload, 0, keeps_piece_in_cell(call) ? asked->root : HW_EVERY_RANK);
+        hw_slots_pack(payload, &asked->receive.buffer, piece.start, piece.size);
+    hw_slots_post(call, 0, keeps_piece_in_portion(call) ? asked->root : HW_EVERY_RANK);
     return true;
 }
 
 static bool take_results(struct hw_slots_call *call) {
-    const struct hw_slots *slots = call->slots;
-    if (!keeps_piece_in_cell(call)) {
+    struct hw_slots *slots = call->slots;
+    if (!keeps_piece_in_portion(call)) {
         if (!hw_slots_await(call, 0, slots->size))
             return false;
         for (int rank = 0; rank < slots->size; rank++) {
             struct share piece = piece_of(call, share_of(call, rank, 0));
             if (rank != slots->rank)
-                hw_unpack(&call->call->receive.buffer, piece.start, hw_slots_payload(slots, rank),
-                          piece.size);
+                hw_slots_unpack(&call->call->receive.buffer, piece.start,
+                                hw_slots_read(slots, rank).payload, piece.size);
         }
     }
     call->done += call->piece;
@@ -251,7 +251,7 @@ static bool take_results(struct hw_slots_call *call) {
 }
 
 static const struct hw_slots_algorithm whole = {post_whole, take_whole};
-static const struct hw_slots_algorithm shared_out = {post_cells, take_cells};
+static const struct hw_slots_algorithm shared_out = {post_portions, take_portions};
 static const struct hw_slots_algorithm handing_out = {post_result, take_results};
 
 /* `size` becomes that of the largest share. */

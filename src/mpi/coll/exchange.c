@@ -26,9 +26,10 @@ int PMPI_Barrier_init(MPI_Comm comm, MPI_Info info, MPI_Request *request) {
 static int allgather(const struct form *form, MPI_Comm handle, struct side *send,
                      struct side *receive) {
     struct comm *comm = NEED_COMM(handle);
-    struct hw_coll_call call = {.kind = HW_COLL_ALLGATHER,
-                                .is_uneven = receive->shape != EVEN,
-                                .is_in_place = is_in_place(comm, send->base)};
+    struct hw_coll_call call;
+    hw_coll_call_init(&call, HW_COLL_ALLGATHER);
+    call.is_uneven = receive->shape != EVEN;
+    call.is_in_place = is_in_place(comm, send->base);
     if (!call.is_in_place)
         TRY(take_buffer(comm, send, &call.send));
     TRY(take_parts(comm, receive, comm->team->size, &call.receive));
@@ -40,9 +41,10 @@ static int allgather(const struct form *form, MPI_Comm handle, struct side *send
 static int alltoall(const struct form *form, MPI_Comm handle, struct side *send,
                     struct side *receive) {
     struct comm *comm = NEED_COMM(handle);
-    struct hw_coll_call call = {.kind = HW_COLL_ALLTOALL,
-                                .is_uneven = receive->shape != EVEN,
-                                .is_in_place = is_in_place(comm, send->base)};
+    struct hw_coll_call call;
+    hw_coll_call_init(&call, HW_COLL_ALLTOALL);
+    call.is_uneven = receive->shape != EVEN;
+    call.is_in_place = is_in_place(comm, send->base);
     if (!call.is_in_place)
         TRY(take_parts(comm, send, comm->team->size, &call.send));
     TRY(take_parts(comm, receive, comm->team->size, &call.receive));

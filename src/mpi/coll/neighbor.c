@@ -12,8 +12,10 @@ static int exchange(const struct form *form, MPI_Comm handle, struct side *send,
                                      .targets = topology->out.ranks,
                                      .target_count = topology->out.count,
                                      .crosses_pairs = topology->kind == MPI_CART};
-    struct hw_coll_call call = {
-        .kind = HW_COLL_NEIGHBORS, .is_uneven = receive->shape != EVEN, .neighbors = &neighbors};
+    struct hw_coll_call call;
+    hw_coll_call_init(&call, HW_COLL_NEIGHBORS);
+    call.is_uneven = receive->shape != EVEN;
+    call.neighbors = &neighbors;
     TRY(take_parts(comm, send, neighbors.target_count, &call.send));
     TRY(take_parts(comm, receive, neighbors.source_count, &call.receive));
     if (sends_one_buffer)

@@ -26,7 +26,8 @@ HW_INLINE int take_operands(struct comm *comm, const void *input, bool sends,
 HW_INLINE int reduce(const struct form *form, MPI_Comm handle, const void *input,
                      const struct side *output, MPI_Op op, int root) {
     struct comm *comm = NEED_COMM(handle);
-    struct hw_coll_call call = {.kind = HW_COLL_REDUCE};
+    struct hw_coll_call call;
+    hw_coll_call_init(&call, HW_COLL_REDUCE);
     struct hw_reduction reduction;
     struct role role;
     TRY(take_root(comm, root, &call, &role));
@@ -39,7 +40,8 @@ HW_INLINE int reduce_everywhere(const struct form *form, MPI_Comm handle, enum h
     struct comm *comm = NEED_COMM(handle);
     if (kind != HW_COLL_ALLREDUCE)
         REQUIRE_INTRA(comm);
-    struct hw_coll_call call = {.kind = kind};
+    struct hw_coll_call call;
+    hw_coll_call_init(&call, kind);
     struct hw_reduction reduction;
     /* Rank 0 gets nothing from an exclusive scan, and need not have a buffer for it. */
     bool receives =
@@ -71,9 +73,10 @@ static int reduce_scatter(const struct form *form, MPI_Comm handle, const void *
                           struct side *output, MPI_Op op) {
     struct comm *comm = NEED_COMM(handle);
     struct hw_reduction reduction;
-    struct hw_coll_call call = {.kind = HW_COLL_REDUCE_SCATTER,
-                                .is_uneven = output->shape != EVEN,
-                                .reduction = &reduction};
+    struct hw_coll_call call;
+    hw_coll_call_init(&call, HW_COLL_REDUCE_SCATTER);
+    call.is_uneven = output->shape != EVEN;
+    call.reduction = &reduction;
     MPI_Count total;
     TRY(add_up_shares(comm, output, &total));
     if (call.is_uneven)

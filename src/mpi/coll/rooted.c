@@ -4,7 +4,8 @@
 HW_INLINE int broadcast(const struct form *form, MPI_Comm handle, const struct side *data,
                         int root) {
     struct comm *comm = NEED_COMM(handle);
-    struct hw_coll_call call = {.kind = HW_COLL_BROADCAST};
+    struct hw_coll_call call;
+    hw_coll_call_init(&call, HW_COLL_BROADCAST);
     struct role role;
     TRY(take_root(comm, root, &call, &role));
     if (role.is_root || role.is_leaf)
@@ -31,7 +32,8 @@ static int take_rooted(struct comm *comm, int root, struct hw_coll_call *call, s
 static int gather(const struct form *form, MPI_Comm handle, struct side *send, struct side *receive,
                   int root) {
     struct comm *comm = NEED_COMM(handle);
-    struct hw_coll_call call = {.kind = HW_COLL_GATHER};
+    struct hw_coll_call call;
+    hw_coll_call_init(&call, HW_COLL_GATHER);
     TRY(take_rooted(comm, root, &call, send, &call.send, receive, &call.receive));
     return submit(form, comm, &call);
 }
@@ -39,7 +41,8 @@ static int gather(const struct form *form, MPI_Comm handle, struct side *send, s
 static int scatter(const struct form *form, MPI_Comm handle, struct side *send,
                    struct side *receive, int root) {
     struct comm *comm = NEED_COMM(handle);
-    struct hw_coll_call call = {.kind = HW_COLL_SCATTER};
+    struct hw_coll_call call;
+    hw_coll_call_init(&call, HW_COLL_SCATTER);
     TRY(take_rooted(comm, root, &call, receive, &call.receive, send, &call.send));
     return submit(form, comm, &call);
 }
