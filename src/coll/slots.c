@@ -8,6 +8,9 @@
 /* An audit takes lines from the other rank's cache, so only a long wait makes one. */
 enum { POLLS_PER_CLOCK = 16, AUDIT_PERIOD = 500 * HW_MICROSECOND };
 
+/* A copier counts copies between its trials, so very long ones would make it slow to adapt. */
+enum { COPIER_STEP = 32 * HW_KIB };
+
 static uint64_t mark_of(const struct hw_logged_call *entry) {
     /* Acquire pairs with the release in hw_slots_note. */
     return atomic_load_explicit(&entry->mark, memory_order_acquire);
@@ -88,6 +91,13 @@ char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size) {
                   : hw_slot_of(slots, slots->rank)->payload;
 }
 
+void hw_slots_copy_long(struct hw_copier *copier, char *to, const char *from, size_t size,
+                        bool is_for_peer) {
+    for (size_t done = 0; done < size; done += COPIER_STEP)
+        hw_copier_copy(copier, to + done, from + done, hw_min(size - done, COPIER_STEP),
+                       is_for_peer);
+}
+
 HW_COLD static void wake_everybody(const struct hw_slots *slots) {
     for (int rank = 0; rank < slots->size; rank++)
         hw_bell_ring(slots->bells[rank]);
@@ -132,8 +142,7 @@ bool hw_slots_begin(struct hw_slots_call *on_slots, struct hw_team *team,
     if (!(reduces ? hw_slots_choose_reduction(on_slots) : hw_slots_choose_move(on_slots)))
         return false;
     on_slots->signature = hw_collectives_sign(team->collectives, what, size);
-    /* Moves check sizes as they read, and can go on after a wrong one. */
-    hw_slots_note(slots, &on_slots->signature, reduces ? size : 0);
+    hw_slots_note(slots, &on_slots->signature, on_slots->shape);
     return true;
 }
 

@@ -15,6 +15,7 @@
 #pragma once
 
 #include "coll/plan.h"
+#include "data/copier.h"
 #include "transport/shm/arena.h"
 
 #include <string.h>
@@ -63,6 +64,7 @@ struct hw_slots_block {
     HW_OWN_LINE struct hw_cell cells[2][2]; /* by rank, and by the round's lowest bit */
     HW_OWN_LINE atomic_int stalled;         /* ranks that wait for room, and want to be woken */
     HW_OWN_LINE atomic_int departed;
+    bool is_crowded;
     struct hw_board boards[];
 };
 
@@ -74,6 +76,9 @@ struct hw_slots {
     uint64_t finished_by_all;       /* as far as this rank knows */
     uint64_t ring_head;             /* bytes ever taken */
     uint64_t ring_starts[HW_SLOTS]; /* the head when each recent round began */
+    size_t largest_portion;         /* of a post that has one for each rank */
+    struct hw_copier to_posts, from_posts;
+    bool is_crowded; /* as rank 0 sees it */
     bool is_stalled;
     /* Cells are written and read at one stroke, before the other rank takes the line away. */
     bool cell_came;
@@ -102,6 +107,7 @@ struct hw_slots_call {
     struct hw_signature signature;
     size_t size, done;
     size_t piece;      /* the bytes that a round adds to `done` */
+    uint64_t shape;    /* what decides the rounds, apart from the kind */
     char *posted;      /* this rank's latest payload */
     char *own_portion; /* see slots_reduce.c */
     int awaited;       /* the ranks before this one have posted */
@@ -115,7 +121,7 @@ bool hw_slots_begin(struct hw_slots_call *on_slots, struct hw_team *team,
                     const struct hw_coll_call *call, uint32_t what);
 enum hw_progress hw_slots_advance(struct hw_slots_call *call);
 
-/* These set the algorithm, `size` and `piece`, or return false. */
+/* These set the algorithm, `size`, `piece` and `shape`, or return false. */
 bool hw_slots_choose_move(struct hw_slots_call *call);
 bool hw_slots_choose_reduction(struct hw_slots_call *call);
 
@@ -237,18 +243,26 @@ HW_INLINE bool hw_slots_await(struct hw_slots_call *call, int first, int end) {
     return true;
 }
 
-/* Packing and unpacking, without a call for the commonest size. */
-HW_INLINE void hw_slots_pack(char *to, const struct hw_buffer *from, size_t offset, size_t size) {
+void hw_slots_copy_long(struct hw_copier *copier, char *to, const char *from, size_t size,
+                        bool is_for_peer);
+
+/* Copies into a post, and out of one. */
+HW_INLINE void hw_slots_pack(struct hw_slots *slots, char *to, const struct hw_buffer *from,
+                             size_t offset, size_t size) {
     if (size == sizeof(uint64_t) && !from->layout)
         memcpy(to, from->base + offset, sizeof(uint64_t));
-    else
+    else if (size >= HW_COPIER_MIN && !from->layout)
+        hw_slots_copy_long(&slots->to_posts, to, from->base + offset, size, true);
+    else if (size)
         hw_pack(to, from, offset, size);
 }
 
-HW_INLINE void hw_slots_unpack(const struct hw_buffer *to, size_t offset, const char *from,
-                               size_t size) {
+HW_INLINE void hw_slots_unpack(struct hw_slots *slots, const struct hw_buffer *to, size_t offset,
+                               const char *from, size_t size) {
     if (size == sizeof(uint64_t) && !to->layout)
         memcpy(to->base + offset, from, sizeof(uint64_t));
-    else
+    else if (size >= HW_COPIER_MIN && !to->layout)
+        hw_slots_copy_long(&slots->from_posts, to->base + offset, from, size, false);
+    else if (size)
         hw_unpack(to, offset, from, size);
 }

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "coll/compose.h"
 #include "coll/state.h"
+#include "core/wait.h"
 
 /* Bounds a process's mappings and memory. Further teams use messages, and ask again later. */
 enum { MAX_BLOCKS = 128, RETRY_FACTOR = 8 };
@@ -61,6 +62,10 @@ static struct hw_slots *map(struct hw_team *team, uint64_t offset) {
     slots->own = &slots->shared->boards[team->rank];
     slots->rank = team->rank;
     slots->size = team->size;
+    slots->largest_portion = HW_POST_MAX / ranks / HW_CACHE_LINE * HW_CACHE_LINE;
+    if (team->rank == 0)
+        slots->shared->is_crowded = hw_crowded;
+    slots->is_crowded = slots->shared->is_crowded;
     slots->team = team;
     slots->block = block;
     for (int rank = 0; rank < team->size; rank++)

@@ -1,97 +1,130 @@
-/* The collectives on slots that only move data. All but the broadcast take one round, and leave
- * longer data to messages. Each costs one cache line's transfer before the first byte. */
+/* The collectives on slots that only move data. A round carries one piece of every part, so short
+ * data costs one cache line's transfer. Long data is copied twice, by two cores at once. */
 #include "coll/slots.h"
 
-/* A broadcast's pieces are short enough that its readers start early. */
-enum { BROADCAST_PIECE = 16 * HW_KIB };
-
-static void check_size(const struct hw_slots_call *call, int rank, size_t expected, size_t sent) {
-    if (HW_UNLIKELY(sent != expected))
-        hw_mismatch_of_size(call->slots->team, call->call, call->signature.what, rank, expected,
-                            sent);
-}
+enum {
+    /* With a root, data flows one way, and short pieces let its readers start early. */
+    ROOTED_PIECE = 16 * HW_KIB,
+    MUTUAL_PIECE = 64 * HW_KIB,
+    /* Messages are better than rounds of pieces shorter than this. */
+    SHORTEST_PIECE = 2 * HW_KIB,
+};
 
 static bool is_root(const struct hw_slots_call *call) {
     return call->slots->rank == call->call->root;
 }
 
+/* How much of a stream of this size the present round carries. */
+static size_t piece_size(const struct hw_slots_call *call, size_t size) {
+    return size > call->done ? hw_min(size - call->done, call->piece) : 0;
+}
+
 static bool post_flag(struct hw_slots_call *call) {
-    char *payload = hw_slots_reserve(call, 0);
-    if (payload)
-        hw_slots_post(call, 0, HW_EVERY_RANK);
-    return payload;
+    if (!hw_slots_reserve(call, 0))
+        return false;
+    hw_slots_post(call, 0, HW_EVERY_RANK);
+    return true;
 }
 
 static bool take_flags(struct hw_slots_call *call) {
     return hw_slots_await(call, 0, call->slots->size);
 }
 
-static bool post_piece(struct hw_slots_call *call) {
-    if (!is_root(call))
-        return true;
-    size_t size = hw_min(call->size - call->done, call->piece);
+HW_INLINE bool post_piece(struct hw_slots_call *call, const struct hw_buffer *data, int reader) {
+    size_t size = piece_size(call, data->size);
     char *payload = hw_slots_reserve(call, size);
     if (!payload)
         return false;
-    hw_slots_pack(payload, &call->call->receive.buffer, call->done, size);
-    hw_slots_post(call, call->size, HW_EVERY_RANK);
+    hw_slots_pack(call->slots, payload, data, call->done, size);
+    hw_slots_post(call, data->size, reader);
     return true;
 }
 
+/* A post with a piece for each reader has none for its poster. */
+static size_t index_in_post(int poster, int reader) {
+    return (size_t)(reader - (reader > poster));
+}
+
+/* Returns the size of the whole part, as its poster has it. */
+HW_INLINE size_t take_piece(const struct hw_slots_call *call, int rank, size_t index,
+                            const struct hw_buffer *to) {
+    struct hw_post post = hw_slots_read(call->slots, rank);
+    size_t posted = piece_size(call, post.size);
+    size_t size = posted;
+    if (HW_UNLIKELY(post.size != to->size)) {
+        hw_mismatch_of_size(call->slots->team, call->call, call->signature.what, rank, to->size,
+                            post.size);
+        size = hw_min(size, piece_size(call, to->size));
+    }
+    hw_slots_unpack(call->slots, to, call->done, post.payload + index * posted, size);
+    return post.size;
+}
+
+/* This is done after posting, while the others' pieces are on their way. */
+HW_INLINE void copy_own_piece(const struct hw_slots_call *call, struct hw_buffer to,
+                              struct hw_buffer from) {
+    if (HW_UNLIKELY(to.size != from.size || to.layout || to.base == from.base)) {
+        if (call->done == 0)
+            hw_copy_own_part(call->slots->team, call->call, call->signature.what, to, from);
+    } else if (to.size == sizeof(uint64_t) && !from.layout) {
+        memcpy(to.base, from.base, sizeof(uint64_t));
+    } else if (call->done < to.size) {
+        hw_pack(to.base + call->done, &from, call->done, piece_size(call, to.size));
+    }
+}
+
+static bool post_broadcast(struct hw_slots_call *call) {
+    return !is_root(call) || post_piece(call, &call->call->receive.buffer, HW_EVERY_RANK);
+}
+
 /* Readers follow the root's size, so that all agree on the rounds even if their own is wrong. */
-static bool take_piece(struct hw_slots_call *call) {
-    const struct hw_buffer *data = &call->call->receive.buffer;
+static bool take_broadcast(struct hw_slots_call *call) {
     int root = call->call->root;
     if (!is_root(call)) {
         if (!hw_slots_await(call, root, root + 1))
             return false;
-        call->size = hw_slots_read(call->slots, root).size;
-        check_size(call, root, data->size, call->size);
-        size_t end = hw_min(hw_min(call->size, data->size), call->done + call->piece);
-        if (end > call->done)
-            hw_slots_unpack(data, call->done, hw_slots_read(call->slots, root).payload,
-                            end - call->done);
+        call->size = take_piece(call, root, 0, &call->call->receive.buffer);
     }
     call->done += call->piece;
     return true;
 }
 
-static void copy_own(const struct hw_slots_call *call, struct hw_buffer to, struct hw_buffer from) {
-    if (to.size == from.size && !to.layout && to.base != from.base)
-        hw_slots_pack(to.base, &from, 0, to.size);
-    else
-        hw_copy_own_part(call->slots->team, call->call, call->signature.what, to, from);
-}
-
-/* A post with a part for each reader has none for its poster. */
-static int index_in_post(int poster, int reader) {
-    return reader - (reader > poster);
-}
-
-/* The posted size is that of one part. */
-static void take_part(const struct hw_slots_call *call, int rank, int index, struct hw_buffer to) {
-    size_t size = hw_slots_read(call->slots, rank).size;
-    check_size(call, rank, to.size, size);
-    hw_slots_unpack(&to, 0, hw_slots_read(call->slots, rank).payload + (size_t)index * size,
-                    hw_min(size, to.size));
-}
-
-/* Gather and allgather. The own part is copied while the others' are on their way. */
+/* Gather and allgather. */
 static bool post_contribution(struct hw_slots_call *call) {
     const struct hw_coll_call *asked = call->call;
     int rank = call->slots->rank;
-    bool is_for_all = asked->kind == HW_COLL_ALLGATHER;
+    int reader = asked->kind == HW_COLL_ALLGATHER ? HW_EVERY_RANK : asked->root;
     struct hw_buffer mine = hw_contribution(asked, rank);
-    if (is_for_all || !is_root(call)) {
-        size_t size = hw_min(mine.size, HW_POST_MAX); /* more only if the rank contradicts itself */
-        char *payload = hw_slots_reserve(call, size);
-        if (!payload)
-            return false;
-        hw_slots_pack(payload, &mine, 0, size);
-        hw_slots_post(call, size, is_for_all ? HW_EVERY_RANK : asked->root);
+    if (reader != rank && !post_piece(call, &mine, reader))
+        return false;
+    if ((reader == rank || reader == HW_EVERY_RANK) && !asked->is_in_place)
+        copy_own_piece(call, hw_part(&asked->receive, rank), mine);
+    return true;
+}
+
+/* Scatter and alltoall. */
+static bool post_parts(struct hw_slots_call *call) {
+    struct hw_slots *slots = call->slots;
+    const struct hw_coll_call *asked = call->call;
+    bool scatters = asked->kind == HW_COLL_SCATTER;
+    if (scatters && !is_root(call))
+        return true;
+    const struct hw_parts *parts = asked->is_in_place && !scatters ? &asked->receive : &asked->send;
+    size_t size = piece_size(call, parts->buffer.size);
+    char *payload = hw_slots_reserve(call, (size_t)(slots->size - 1) * size);
+    if (!payload)
+        return false;
+    for (int rank = 0; rank < slots->size; rank++) {
+        if (rank == slots->rank)
+            continue;
+        struct hw_buffer part = hw_part(parts, rank);
+        hw_slots_pack(slots, payload + index_in_post(slots->rank, rank) * size, &part, call->done,
+                      size);
     }
-    if (is_for_all || is_root(call))
-        copy_own(call, hw_part(&asked->receive, rank), mine);
+    hw_slots_post(call, parts->buffer.size, HW_EVERY_RANK);
+    if (!asked->is_in_place)
+        copy_own_piece(call, hw_part(&asked->receive, scatters ? 0 : slots->rank),
+                       hw_part(parts, slots->rank));
     return true;
 }
 
@@ -99,55 +132,41 @@ static bool post_contribution(struct hw_slots_call *call) {
 static bool take_from_all(struct hw_slots_call *call) {
     struct hw_slots *slots = call->slots;
     const struct hw_coll_call *asked = call->call;
-    if (asked->kind == HW_COLL_GATHER && !is_root(call))
-        return true;
-    if (!hw_slots_await(call, 0, slots->size))
-        return false;
-    bool has_parts = asked->kind == HW_COLL_ALLTOALL;
-    for (int rank = 0; rank < slots->size; rank++)
-        if (rank != slots->rank)
-            take_part(call, rank, has_parts ? index_in_post(rank, slots->rank) : 0,
-                      hw_part(&asked->receive, rank));
-    return true;
-}
-
-static const struct hw_parts *outgoing_parts(const struct hw_coll_call *call) {
-    return call->is_in_place && call->kind == HW_COLL_ALLTOALL ? &call->receive : &call->send;
-}
-
-/* Scatter and alltoall. */
-static bool post_parts(struct hw_slots_call *call) {
-    struct hw_slots *slots = call->slots;
-    const struct hw_coll_call *asked = call->call;
-    if (asked->kind == HW_COLL_SCATTER && !is_root(call))
-        return true;
-    const struct hw_parts *parts = outgoing_parts(asked);
-    size_t size = parts->buffer.size;
-    char *payload = hw_slots_reserve(call, (size_t)(slots->size - 1) * size);
-    if (!payload)
-        return false;
-    for (int rank = 0; rank < slots->size; rank++) {
-        struct hw_buffer part = hw_part(parts, rank);
-        if (rank != slots->rank)
-            hw_slots_pack(payload + (size_t)index_in_post(slots->rank, rank) * size, &part, 0,
-                          size);
+    if (asked->kind != HW_COLL_GATHER || is_root(call)) {
+        if (!hw_slots_await(call, 0, slots->size))
+            return false;
+        for (int rank = 0; rank < slots->size; rank++) {
+            if (rank == slots->rank)
+                continue;
+            struct hw_buffer part = hw_part(&asked->receive, rank);
+            take_piece(call, rank,
+                       asked->kind == HW_COLL_ALLTOALL ? index_in_post(rank, slots->rank) : 0,
+                       &part);
+        }
     }
-    hw_slots_post(call, size, HW_EVERY_RANK);
-    if (!asked->is_in_place)
-        copy_own(call, hw_part(&asked->receive, asked->kind == HW_COLL_SCATTER ? 0 : slots->rank),
-                 hw_part(parts, slots->rank));
+    call->done += call->piece;
     return true;
 }
 
 static bool take_from_root(struct hw_slots_call *call) {
     int root = call->call->root;
-    if (is_root(call))
-        return true;
-    if (!hw_slots_await(call, root, root + 1))
-        return false;
-    take_part(call, root, index_in_post(root, call->slots->rank), call->call->receive.buffer);
+    if (!is_root(call)) {
+        if (!hw_slots_await(call, root, root + 1))
+            return false;
+        take_piece(call, root, index_in_post(root, call->slots->rank), &call->call->receive.buffer);
+    }
+    call->done += call->piece;
     return true;
 }
+
+static const struct hw_slots_algorithm algorithms[] = {
+    [HW_COLL_BARRIER] = {post_flag, take_flags},
+    [HW_COLL_BROADCAST] = {post_broadcast, take_broadcast},
+    [HW_COLL_GATHER] = {post_contribution, take_from_all},
+    [HW_COLL_SCATTER] = {post_parts, take_from_root},
+    [HW_COLL_ALLGATHER] = {post_contribution, take_from_all},
+    [HW_COLL_ALLTOALL] = {post_parts, take_from_all},
+};
 
 static size_t largest_part(const struct hw_parts *parts, int count) {
     size_t largest = 0;
@@ -157,32 +176,24 @@ static size_t largest_part(const struct hw_parts *parts, int count) {
 }
 
 bool hw_slots_choose_move(struct hw_slots_call *call) {
-    static const struct hw_slots_algorithm algorithms[] = {
-        [HW_COLL_BARRIER] = {post_flag, take_flags},
-        [HW_COLL_BROADCAST] = {post_piece, take_piece},
-        [HW_COLL_GATHER] = {post_contribution, take_from_all},
-        [HW_COLL_SCATTER] = {post_parts, take_from_root},
-        [HW_COLL_ALLGATHER] = {post_contribution, take_from_all},
-        [HW_COLL_ALLTOALL] = {post_parts, take_from_all},
-    };
     const struct hw_coll_call *asked = call->call;
-    int ranks = call->slots->size;
-    if (asked->kind == HW_COLL_NEIGHBORS)
+    const struct hw_slots *slots = call->slots;
+    /* Only in an allgather does every rank know all the sizes, and so choose alike. */
+    if (asked->kind == HW_COLL_NEIGHBORS || (asked->is_uneven && asked->kind != HW_COLL_ALLGATHER))
         return false;
     call->algorithm = &algorithms[asked->kind];
-    if (asked->kind == HW_COLL_BROADCAST) {
-        call->piece = BROADCAST_PIECE;
+    call->piece =
+        asked->kind < HW_COLL_ALLGATHER && !slots->is_crowded ? ROOTED_PIECE : MUTUAL_PIECE;
+    call->shape = 0;
+    if (asked->kind <= HW_COLL_BROADCAST)
         return true;
-    }
-    size_t posted = call->size;
-    call->size = 0;
-    /* Only in an allgather does every rank know all the sizes, and so choose alike. */
     if (asked->is_uneven)
-        return asked->kind == HW_COLL_ALLGATHER &&
-               largest_part(&asked->receive, ranks) <= HW_POST_MAX;
-    if (asked->kind == HW_COLL_ALLTOALL)
-        posted = outgoing_parts(asked)->buffer.size;
+        call->size = largest_part(&asked->receive, slots->size);
     if (call->algorithm->post == post_parts)
-        posted *= (size_t)ranks - 1;
-    return posted <= HW_POST_MAX;
+        call->piece = hw_min(call->piece, slots->largest_portion);
+    if (HW_LIKELY(call->size <= call->piece))
+        return true;
+    /* Ranks that disagree on such a size would disagree on the rounds. */
+    call->shape = call->size;
+    return call->piece >= SHORTEST_PIECE;
 }

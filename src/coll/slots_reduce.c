@@ -8,7 +8,8 @@ enum {
     CHUNK = 2 * HW_KIB,
     LEVELS = 13, /* of partial results, enough for a node of MAX_RANKS */
     MAX_RANKS = 1 << (LEVELS - 2),
-    WHOLE_PIECE = 32 * HW_KIB,
+    /* Where data flows one way, short pieces let the readers start early. */
+    ONE_WAY_PIECE = 16 * HW_KIB,
     /* What a rank may read in excess when it folds everything, before a second round is cheaper. */
     EXCESS_BYTES = 8 * HW_KIB,
 };
@@ -74,7 +75,7 @@ HW_NOINLINE static void fold_in_chunks(const struct hw_slots_call *call, const s
         char *out = to->layout ? spare[0] : to->base + offset + done;
         const char *result = fold_leaves(&fold, 0, fold.tree.leaves, out, spare);
         if (to->layout || result != out)
-            hw_slots_unpack(to, offset + done, result, length);
+            hw_unpack(to, offset + done, result, length);
     }
 }
 
@@ -108,7 +109,7 @@ static bool post_whole(struct hw_slots_call *call) {
     char *payload = hw_slots_reserve(call, size);
     if (!payload)
         return false;
-    hw_slots_pack(payload, &asked->send.buffer, call->done, size);
+    hw_slots_pack(call->slots, payload, &asked->send.buffer, call->done, size);
     hw_slots_post(call, 0, reader);
     return true;
 }
@@ -176,8 +177,8 @@ static bool post_portions(struct hw_slots_call *call) {
         share = share_of(call, rank, share.start + share.size);
         struct share piece = piece_of(call, share);
         if (rank != slots->rank || posts_own_portion(call))
-            hw_slots_pack(payload + portion_at(call, rank), &call->call->send.buffer, piece.start,
-                          piece.size);
+            hw_slots_pack(call->slots, payload + portion_at(call, rank), &call->call->send.buffer,
+                          piece.start, piece.size);
     }
     hw_slots_post(call, 0, HW_EVERY_RANK);
     return true;
@@ -228,7 +229,7 @@ static bool post_result(struct hw_slots_call *call) {
     if (keeps_piece_in_portion(call))
         hw_copy(payload, call->own_portion, piece.size);
     else
-        hw_slots_pack(payload, &asked->receive.buffer, piece.start, piece.size);
+        hw_slots_pack(call->slots, payload, &asked->receive.buffer, piece.start, piece.size);
     hw_slots_post(call, 0, keeps_piece_in_portion(call) ? asked->root : HW_EVERY_RANK);
     return true;
 }
@@ -241,7 +242,7 @@ static bool take_results(struct hw_slots_call *call) {
         for (int rank = 0; rank < slots->size; rank++) {
             struct share piece = piece_of(call, share_of(call, rank, 0));
             if (rank != slots->rank)
-                hw_slots_unpack(&call->call->receive.buffer, piece.start,
+                hw_slots_unpack(slots, &call->call->receive.buffer, piece.start,
                                 hw_slots_read(slots, rank).payload, piece.size);
         }
     }
@@ -266,7 +267,7 @@ static bool choose_shared_out(struct hw_slots_call *call) {
     } else {
         call->size = (call->size / item_size + ranks - 1) / ranks * item_size;
     }
-    size_t largest_piece = HW_POST_MAX / ranks / item_size * item_size;
+    size_t largest_piece = call->slots->largest_portion / item_size * item_size;
     call->piece = hw_min(call->size, largest_piece);
     call->algorithm = &shared_out;
     return largest_piece > 0;
@@ -278,12 +279,14 @@ bool hw_slots_choose_reduction(struct hw_slots_call *call) {
     int ranks = call->slots->size;
     if (HW_UNLIKELY(item_size - 1 >= CHUNK || ranks > MAX_RANKS))
         return false;
+    call->shape = call->size;
     bool is_short = call->size * (size_t)(ranks - 2) <= EXCESS_BYTES;
     if (asked->kind >= HW_COLL_SCAN && !is_short && ranks > 8)
         return false;
     if (asked->kind == HW_COLL_REDUCE_SCATTER || (asked->kind < HW_COLL_SCAN && !is_short))
         return choose_shared_out(call);
     call->algorithm = &whole;
-    call->piece = call->size <= WHOLE_PIECE ? call->size : WHOLE_PIECE / item_size * item_size;
+    size_t piece = asked->kind == HW_COLL_ALLREDUCE ? HW_POST_MAX : ONE_WAY_PIECE;
+    call->piece = call->size <= piece ? call->size : piece / item_size * item_size;
     return true;
 }
