@@ -7,6 +7,9 @@
 #include "coll/state.h"
 #include "core/wait.h"
 
+/* A blocking call first watches only its slots, for about as long as a punctual rank can take. */
+enum { SPINS = 32 };
+
 struct hw_coll_run {
     struct hw_coll_run *next_spare;
     struct spares *home;
@@ -171,6 +174,7 @@ void hw_coll_run(struct hw_team *team, const struct hw_coll_call *call) {
     if (HW_UNLIKELY(has_queue(state))) {
         run_in_turn(team, call);
     } else if (state->slots && hw_slots_begin(&on_slots, team, call, hw_signature_what(call))) {
+        on_slots.spins = hw_crowded ? 0 : SPINS;
         struct hw_waiter waiter = hw_waiter(team->lane);
         for (enum hw_progress progress; (progress = hw_slots_advance(&on_slots)) != HW_FINISHED;)
             pause_after(&waiter, progress);

@@ -137,6 +137,7 @@ bool hw_slots_begin(struct hw_slots_call *on_slots, struct hw_team *team,
     on_slots->call = call;
     on_slots->size = size;
     on_slots->done = 0;
+    on_slots->spins = 0;
     begin_round(on_slots);
     bool reduces = hw_kind_reduces(call->kind);
     if (!(reduces ? hw_slots_choose_reduction(on_slots) : hw_slots_choose_move(on_slots)))

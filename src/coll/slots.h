@@ -112,6 +112,7 @@ struct hw_slots_call {
     char *own_portion; /* see slots_reduce.c */
     int awaited;       /* the ranks before this one have posted */
     bool has_posted;
+    unsigned spins; /* looks at posts that may still be made without polling anything else */
     unsigned idle_polls;
     uint64_t audit_at;
 };
@@ -232,9 +233,13 @@ HW_INLINE bool hw_slots_has_posted(struct hw_slots *slots, int rank) {
 HW_INLINE bool hw_slots_await(struct hw_slots_call *call, int first, int end) {
     struct hw_slots *slots = call->slots;
     for (int rank = first > call->awaited ? first : call->awaited; rank < end; rank++) {
-        if (rank != slots->rank && !hw_slots_has_posted(slots, rank)) {
-            call->awaited = rank;
-            return false;
+        while (rank != slots->rank && !hw_slots_has_posted(slots, rank)) {
+            if (call->spins == 0) {
+                call->awaited = rank;
+                return false;
+            }
+            call->spins--;
+            hw_cpu_relax();
         }
     }
     /* Whoever posts in a round has finished those before it. */
