@@ -5,11 +5,17 @@
 #include "coll/state.h"
 #include "core/wait.h"
 
-/* An audit takes lines from the other rank's cache, so only a long wait makes one. */
-enum { POLLS_PER_CLOCK = 16, AUDIT_PERIOD = 500 * HW_MICROSECOND };
-
-/* A copier counts copies between its trials, so very long ones would make it slow to adapt. */
-enum { COPIER_STEP = 32 * HW_KIB };
+enum {
+    /* An audit takes lines from the other rank's cache, so only a long wait makes one. */
+    POLLS_PER_CLOCK = 16,
+    AUDIT_PERIOD = 500 * HW_MICROSECOND,
+    /* A poster that is out of room looks this seldom, while its polls still come fast. */
+    POLLS_PER_LOOK = 64,
+    FAST_POLLS = 512,
+    SHORT_LAP = 32 * HW_KIB,
+    /* A copier counts copies between its trials, so very long ones would make it slow to adapt. */
+    COPIER_STEP = 32 * HW_KIB,
+};
 
 static uint64_t mark_of(const struct hw_logged_call *entry) {
     /* Acquire pairs with the release in hw_slots_note. */
@@ -69,13 +75,28 @@ static void set_stalled(struct hw_slots *slots, bool is_stalled) {
     slots->is_stalled = is_stalled;
 }
 
+/* Short posts go back to the ring's start as soon as they can, so the rest costs no memory. The
+ * last round's post always stays intact. */
+static uint64_t choose_start(const struct hw_slots *slots, size_t length) {
+    uint64_t head = slots->ring_head;
+    uint64_t next_lap = hw_round_up(head, HW_SLOTS_RING);
+    if (head + length > next_lap)
+        return next_lap;
+    uint64_t previous = slots->ring_starts[(slots->round - 1) % HW_SLOTS];
+    bool goes_back = length && length <= SHORT_LAP / 4 && head % HW_SLOTS_RING >= SHORT_LAP &&
+                     has_room(slots, next_lap + length) &&
+                     next_lap + length - previous <= HW_SLOTS_RING;
+    return goes_back ? next_lap : head;
+}
+
 char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size) {
     struct hw_slots *slots = call->slots;
     size_t length = size > HW_SLOT_PAYLOAD ? hw_round_up(size, 2 * HW_CACHE_LINE) : 0;
-    uint64_t start = slots->ring_head;
-    if (start % HW_SLOTS_RING + length > HW_SLOTS_RING)
-        start = hw_round_up(start, HW_SLOTS_RING);
+    uint64_t start = choose_start(slots, length);
     if (!has_room(slots, start + length)) {
+        /* Each look takes a line from the slow rank, so let it get on in between. */
+        if (!hw_crowded && call->idle_polls % POLLS_PER_LOOK && call->idle_polls < FAST_POLLS)
+            return NULL;
         find_slowest(call);
         bool is_stalled = !has_room(slots, start + length);
         set_stalled(slots, is_stalled && (hw_crowded || call->idle_polls >= POLLS_PER_CLOCK));

@@ -21,7 +21,8 @@
 #include <string.h>
 
 enum {
-    HW_SLOTS = 32,
+    HW_SLOTS = 64,
+    HW_SLOTS_AHEAD = 4,
     HW_SLOT_PAYLOAD = 4 * HW_CACHE_LINE - 16,
     HW_SLOTS_RING = 512 * HW_KIB,
     HW_POST_MAX = HW_SLOTS_RING / 4,
@@ -122,6 +123,8 @@ bool hw_slots_begin(struct hw_slots_call *on_slots, struct hw_team *team,
                     const struct hw_coll_call *call, uint32_t what);
 enum hw_progress hw_slots_advance(struct hw_slots_call *call);
 
+extern const struct hw_slots_algorithm hw_slots_uneven_alltoall;
+
 /* These set the algorithm, `size`, `piece` and `shape`, or return false. */
 bool hw_slots_choose_move(struct hw_slots_call *call);
 bool hw_slots_choose_reduction(struct hw_slots_call *call);
@@ -171,6 +174,11 @@ HW_INLINE struct hw_post hw_slots_read(struct hw_slots *slots, int rank) {
                             slot->place / HW_SLOTS_RING_LINES};
 }
 
+/* A post with a piece for each reader has none for its poster. */
+HW_INLINE size_t hw_index_in_post(int poster, int reader) {
+    return (size_t)(reader - (reader > poster));
+}
+
 char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size);
 
 /* Room for this round's payload of at most HW_POST_MAX bytes, or NULL until others catch up. */
@@ -205,6 +213,9 @@ HW_INLINE void hw_slots_post(struct hw_slots_call *call, size_t size, int reader
                           : (size_t)(call->posted - slots->own->ring) / HW_CACHE_LINE + 1;
         slot->place = size * HW_SLOTS_RING_LINES + line;
         atomic_store_explicit(&slot->stamp, stamp, memory_order_release);
+        /* A rank that runs ahead would otherwise wait for each line in turn. */
+        if (slots->round - slots->finished_by_all >= 2)
+            hw_prefetch_to_write(&slots->own->slots[(slots->round + HW_SLOTS_AHEAD) % HW_SLOTS]);
     }
     if (slots->size == 2)
         reader = !slots->rank;

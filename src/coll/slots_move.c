@@ -8,6 +8,7 @@ enum {
     MUTUAL_PIECE = 64 * HW_KIB,
     /* Messages are better than rounds of pieces shorter than this. */
     SHORTEST_PIECE = 2 * HW_KIB,
+    UNEVEN_SHAPE = 1, /* no size that takes several rounds */
 };
 
 static bool is_root(const struct hw_slots_call *call) {
@@ -38,11 +39,6 @@ HW_INLINE bool post_piece(struct hw_slots_call *call, const struct hw_buffer *da
     hw_slots_pack(call->slots, payload, data, call->done, size);
     hw_slots_post(call, data->size, reader);
     return true;
-}
-
-/* A post with a piece for each reader has none for its poster. */
-static size_t index_in_post(int poster, int reader) {
-    return (size_t)(reader - (reader > poster));
 }
 
 /* Returns the size of the whole part, as its poster has it. */
@@ -118,8 +114,8 @@ static bool post_parts(struct hw_slots_call *call) {
         if (rank == slots->rank)
             continue;
         struct hw_buffer part = hw_part(parts, rank);
-        hw_slots_pack(slots, payload + index_in_post(slots->rank, rank) * size, &part, call->done,
-                      size);
+        hw_slots_pack(slots, payload + hw_index_in_post(slots->rank, rank) * size, &part,
+                      call->done, size);
     }
     hw_slots_post(call, parts->buffer.size, HW_EVERY_RANK);
     if (!asked->is_in_place)
@@ -140,7 +136,7 @@ static bool take_from_all(struct hw_slots_call *call) {
                 continue;
             struct hw_buffer part = hw_part(&asked->receive, rank);
             take_piece(call, rank,
-                       asked->kind == HW_COLL_ALLTOALL ? index_in_post(rank, slots->rank) : 0,
+                       asked->kind == HW_COLL_ALLTOALL ? hw_index_in_post(rank, slots->rank) : 0,
                        &part);
         }
     }
@@ -153,7 +149,8 @@ static bool take_from_root(struct hw_slots_call *call) {
     if (!is_root(call)) {
         if (!hw_slots_await(call, root, root + 1))
             return false;
-        take_piece(call, root, index_in_post(root, call->slots->rank), &call->call->receive.buffer);
+        take_piece(call, root, hw_index_in_post(root, call->slots->rank),
+                   &call->call->receive.buffer);
     }
     call->done += call->piece;
     return true;
@@ -178,13 +175,18 @@ static size_t largest_part(const struct hw_parts *parts, int count) {
 bool hw_slots_choose_move(struct hw_slots_call *call) {
     const struct hw_coll_call *asked = call->call;
     const struct hw_slots *slots = call->slots;
-    /* Only in an allgather does every rank know all the sizes, and so choose alike. */
+    call->shape = 0;
+    if (asked->is_uneven && asked->kind == HW_COLL_ALLTOALL) {
+        call->algorithm = &hw_slots_uneven_alltoall;
+        call->shape = UNEVEN_SHAPE;
+        return !asked->is_in_place && slots->largest_portion >= SHORTEST_PIECE;
+    }
+    /* Of the other uneven kinds, only an allgather lets every rank know how many rounds it has. */
     if (asked->kind == HW_COLL_NEIGHBORS || (asked->is_uneven && asked->kind != HW_COLL_ALLGATHER))
         return false;
     call->algorithm = &algorithms[asked->kind];
     call->piece =
         asked->kind < HW_COLL_ALLGATHER && !slots->is_crowded ? ROOTED_PIECE : MUTUAL_PIECE;
-    call->shape = 0;
     if (asked->kind <= HW_COLL_BROADCAST)
         return true;
     if (asked->is_uneven)
