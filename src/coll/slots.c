@@ -112,10 +112,10 @@ char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size) {
                   : hw_slot_of(slots, slots->rank)->payload;
 }
 
-void hw_slots_copy_long(struct hw_copier *copier, char *to, const char *from, size_t size,
+void hw_slots_copy_long(struct hw_contest *contest, char *to, const char *from, size_t size,
                         bool is_for_peer) {
     for (size_t done = 0; done < size; done += COPIER_STEP)
-        hw_copier_copy(copier, to + done, from + done, hw_min(size - done, COPIER_STEP),
+        hw_copier_copy(contest, to + done, from + done, hw_min(size - done, COPIER_STEP),
                        is_for_peer);
 }
 

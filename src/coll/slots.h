@@ -78,7 +78,7 @@ struct hw_slots {
     uint64_t ring_head;             /* bytes ever taken */
     uint64_t ring_starts[HW_SLOTS]; /* the head when each recent round began */
     size_t largest_portion;         /* of a post that has one for each rank */
-    struct hw_copier to_posts, from_posts;
+    struct hw_contest to_posts, from_posts;
     bool is_crowded; /* as rank 0 sees it */
     bool is_stalled;
     /* Cells are written and read at one stroke, before the other rank takes the line away. */
@@ -259,7 +259,7 @@ HW_INLINE bool hw_slots_await(struct hw_slots_call *call, int first, int end) {
     return true;
 }
 
-void hw_slots_copy_long(struct hw_copier *copier, char *to, const char *from, size_t size,
+void hw_slots_copy_long(struct hw_contest *contest, char *to, const char *from, size_t size,
                         bool is_for_peer);
 
 /* Copies into a post, and out of one. */
