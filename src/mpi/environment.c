@@ -61,12 +61,10 @@ int PMPI_Pcontrol(const int level, ...) {
 /* Other ranks of the node can map this memory, so messages from or to it take one copy. */
 int PMPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *result) {
     REQUIRE_RUNNING();
-    const char *wish = info_find(NEED_INFO(NULL, info), "mpi_minimum_memory_alignment");
+    size_t alignment;
+    TRY(info_alignment(NULL, NEED_INFO(NULL, info), &alignment));
     REQUIRE_NOT_NEGATIVE(NULL, size, MPI_ERR_ARG);
     REQUIRE_POINTER(NULL, result);
-    size_t alignment = wish ? strtoull(wish, NULL, 10) : 0;
-    REQUIRE(NULL, !wish || __builtin_popcountl(alignment) == 1, MPI_ERR_INFO_VALUE,
-            "mpi_minimum_memory_alignment is \"%s\", which is no power of two", wish);
 
     struct hw_refusal refusal;
     void *memory = hw_mappable_allocate(hw_max(size, 1), alignment, 1, &refusal);

@@ -36,6 +36,14 @@ bool info_flag(const struct info *info, const char *key, bool otherwise) {
     return text && hw_parse_switch(text, &value) ? value : otherwise;
 }
 
+int info_alignment(const void *on, const struct info *info, size_t *alignment) {
+    const char *wish = info_find(info, "mpi_minimum_memory_alignment");
+    *alignment = wish ? strtoull(wish, NULL, 10) : 0;
+    REQUIRE(on, !wish || __builtin_popcountl(*alignment) == 1, MPI_ERR_INFO_VALUE,
+            "mpi_minimum_memory_alignment is \"%s\", which is no power of two", wish);
+    return MPI_SUCCESS;
+}
+
 void info_set(struct info *info, const char *key, const char *value) {
     char *copy = hw_duplicate(value, strlen(value) + 1);
     struct info_entry *entry = find_entry(info, key);

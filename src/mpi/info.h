@@ -21,6 +21,8 @@ struct info {
 const char *info_find(const struct info *info, const char *key);
 /* A value such as "true" or "False"; `otherwise` if there is none. */
 bool info_flag(const struct info *info, const char *key, bool otherwise);
+/* The value of mpi_minimum_memory_alignment, or 0. */
+HW_MUST_USE int info_alignment(const void *on, const struct info *info, size_t *alignment);
 
 void info_set(struct info *info, const char *key, const char *value);
 void info_set_number(struct info *info, const char *key, long long value);

@@ -87,3 +87,30 @@ void hw_atomic_anywhere(struct hw_target *target, size_t offset, struct hw_atomi
     else
         hw_origin_start(target, &operation, access);
 }
+
+void hw_accumulate_at(struct hw_target *target, size_t offset, const struct hw_layout *layout,
+                      const struct hw_accumulation *accumulation, struct hw_access access) {
+    struct hw_buffer there = {(char *)offset, hw_accumulation_size(accumulation), layout};
+    if (there.size == 0)
+        return;
+    check_range(target, &there);
+    if (hw_target_map(target)) {
+        there.base = (char *)((uintptr_t)target->base + offset);
+        hw_accumulate_locked(target->lock, &there, accumulation);
+        return;
+    }
+    struct hw_operation operation = {.kind = HW_PACKET_ACCUMULATE,
+                                     .here = accumulation->fetched,
+                                     .there = there,
+                                     .accumulation = *accumulation};
+    hw_origin_start(target, &operation, access);
+}
+
+struct hw_card hw_target_find(const struct hw_target *target, size_t offset, struct hw_lane *lane) {
+    struct hw_card card;
+    struct hw_operation operation = {.kind = HW_PACKET_FIND,
+                                     .here = hw_bytes(&card, sizeof card),
+                                     .there = hw_bytes((char *)offset, sizeof card)};
+    hw_origin_start(target, &operation, (struct hw_access){.lane = lane});
+    return card;
+}

@@ -23,7 +23,7 @@ struct hw_access {
     /* The caller's memory is its own again: a put's source is free, or the fetched data has come.
      * If NULL, the call returns only then. */
     struct hw_completion *local;
-    /* The target has been written. May be NULL; a get and a fetching atomic ignore it. */
+    /* The target has been written or read. May be NULL. */
     struct hw_completion *remote;
 };
 
@@ -93,6 +93,9 @@ HW_INLINE void hw_atomic(struct hw_target *target, size_t offset, struct hw_atom
     if (fetched)
         hw_bits_store(fetched, size, old);
 }
+
+/* Asks a region that has `find` for the piece that holds an offset, and waits for the answer. */
+struct hw_card hw_target_find(const struct hw_target *target, size_t offset, struct hw_lane *lane);
 
 /* Waits for those of the lane's operations that a later one to the same peer could overtake. */
 void hw_access_order(struct hw_lane *lane);

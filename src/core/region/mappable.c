@@ -22,6 +22,7 @@ atomic_int hw_mappable_block_count;
 /* Over everything in this file. It is held across system calls, so it is no spinning lock. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct hw_heap pools[HW_MAPPABLE_BLOCKS];
+static struct hw_block pool_blocks[HW_MAPPABLE_BLOCKS];
 static size_t pool_count, allocated;
 static struct hw_map peers_blocks; /* arena offset to address */
 
@@ -77,6 +78,7 @@ static struct hw_heap *add_pool(size_t needed, struct hw_refusal *refusal) {
         }
     }
     publish(&block);
+    pool_blocks[pool_count] = block;
     hw_heap_init(&pools[pool_count], block.base, block.size);
     return &pools[pool_count++];
 }
@@ -147,6 +149,15 @@ void hw_mappable_zero(void *memory, size_t size) {
     memset(memory, 0, -(uintptr_t)memory % hw_page_size());
     memset((char *)memory + size - tail, 0, tail);
     hw_mappable_discard(memory, size);
+}
+
+struct hw_place hw_mappable_place(const void *memory) {
+    const struct hw_block *block = pool_blocks;
+    pthread_mutex_lock(&mutex);
+    while ((uintptr_t)memory - (uintptr_t)block->base >= block->size)
+        block++;
+    pthread_mutex_unlock(&mutex);
+    return (struct hw_place){block->offset, block->size, (const char *)memory - block->base};
 }
 
 char *hw_mappable_reach(const struct hw_place *place) {

@@ -52,6 +52,9 @@ HW_INLINE bool hw_mappable_find(const void *address, size_t size, struct hw_plac
     return false;
 }
 
+/* The place of an allocation that has to be shared, whatever the setting says. */
+struct hw_place hw_mappable_place(const void *memory);
+
 /* This process's address for a place of another local rank, whose block is mapped on first use.
  * NULL, with errno set, if there is no address space for it. */
 char *hw_mappable_reach(const struct hw_place *place);

@@ -76,11 +76,14 @@ static bool add_block(struct hw_run *runs, size_t *count, struct iovec block) {
     return true;
 }
 
-/* Describes as much of the stream from `start` on as one request takes, and returns how much. */
-static size_t list_runs(const struct hw_buffer *there, size_t start, struct hw_run *runs,
-                        size_t *run_count) {
-    size_t limit = HW_PAYLOAD_MAX - (there->layout ? MAX_RUNS * sizeof *runs : 0);
-    size_t wanted = hw_min(there->size - start, limit);
+/* Describes `wanted` bytes of the stream, or as many as the runs allow, and returns how many. */
+static size_t list_runs(const struct hw_buffer *there, size_t start, size_t wanted,
+                        struct hw_run *runs, size_t *run_count) {
+    if (!there->layout) {
+        *runs = (struct hw_run){(uintptr_t)there->base + start, .size = wanted, .count = 1};
+        *run_count = 1;
+        return wanted;
+    }
     size_t listed = 0;
     *run_count = 0;
     while (listed < wanted) {
@@ -94,25 +97,48 @@ static size_t list_runs(const struct hw_buffer *there, size_t start, struct hw_r
     return listed;
 }
 
+/* The same for as much as one request takes. An accumulate's elements must not be split. */
+static size_t list_request(const struct hw_operation *operation, size_t start, struct hw_run *runs,
+                           size_t *run_count) {
+    const struct hw_buffer *there = &operation->there;
+    size_t limit = HW_PAYLOAD_MAX - (there->layout ? MAX_RUNS * sizeof *runs : 0);
+    size_t listed = list_runs(there, start, hw_min(there->size - start, limit), runs, run_count);
+    if (operation->kind != HW_PACKET_ACCUMULATE || start + listed == there->size)
+        return listed;
+    size_t excess = listed % hw_type_size(operation->accumulation.type);
+    return excess ? list_runs(there, start, listed - excess, runs, run_count) : listed;
+}
+
 /* These two send the operation's next request and return how many bytes it covers, or else 0. */
 static size_t send_transfer(struct hw_link *link, const struct pending *pending,
                             struct hw_request_header header) {
     const struct hw_operation *operation = &pending->operation;
+    const struct hw_accumulation *accumulation = &operation->accumulation;
+    const struct hw_buffer *source =
+        operation->kind == HW_PACKET_PUT ? &operation->here : &accumulation->operand;
     struct hw_run runs[MAX_RUNS];
     size_t run_count;
-    size_t covered = list_runs(&operation->there, pending->sent, runs, &run_count);
-    size_t payload = fetches(operation) ? 0 : covered;
-    size_t size = sizeof(struct hw_transfer_request) + run_count * sizeof *runs + payload;
+    size_t covered = list_request(operation, pending->sent, runs, &run_count);
+    size_t payload = hw_min(covered, source->size - hw_min(source->size, pending->sent));
+    size_t size = sizeof(struct hw_transfer_request) + run_count * sizeof *runs + payload +
+                  (accumulation->compare ? payload : 0);
     struct hw_transfer_request *request = hw_link_reserve(link, size);
     if (!request)
         return 0;
-    request->header = header;
-    request->run_count = run_count;
+    *request = (struct hw_transfer_request){.header = header,
+                                            .run_count = run_count,
+                                            .op = accumulation->op,
+                                            .type = accumulation->type,
+                                            .fetches = fetches(operation),
+                                            .compares = accumulation->compare != NULL};
     for (size_t i = 0; i < run_count; i++)
         request->runs[i] = runs[i];
+    char *data = (char *)&request->runs[run_count];
     if (payload)
-        hw_pack(&request->runs[run_count], &operation->here, pending->sent, payload);
-    link->is_corked = payload && pending->sent + covered < operation->there.size;
+        hw_pack(data, source, pending->sent, payload);
+    if (accumulation->compare)
+        memcpy(data + payload, accumulation->compare, payload);
+    link->is_corked = !fetches(operation) && pending->sent + covered < operation->there.size;
     hw_link_commit(link, operation->kind, size);
     link->is_corked = false;
     return covered;
@@ -130,13 +156,14 @@ static size_t send_atomic(struct hw_link *link, const struct hw_operation *opera
                                           .op = operation->atomic.op,
                                           .type = operation->atomic.type,
                                           .fetches = fetches(operation)};
-    hw_link_commit(link, HW_PACKET_ATOMIC, sizeof *request);
+    hw_link_commit(link, operation->kind, sizeof *request);
     return operation->there.size;
 }
 
 static bool suits_rdma(const struct pending *pending) {
     const struct hw_operation *operation = &pending->operation;
-    return hw_rdma_suits(operation->here.size, RDMA_SIZE) && operation->kind != HW_PACKET_ATOMIC &&
+    return hw_rdma_suits(operation->here.size, RDMA_SIZE) &&
+           (operation->kind == HW_PACKET_PUT || operation->kind == HW_PACKET_GET) &&
            !operation->here.layout && !operation->there.layout && !pending->sent &&
            !pending->was_declined;
 }
@@ -208,7 +235,7 @@ static enum hw_progress emit(struct hw_outgoing *outgoing, struct hw_route *rout
                 return progress;
             break;
         }
-        size_t covered = operation->kind == HW_PACKET_ATOMIC
+        size_t covered = operation->kind == HW_PACKET_ATOMIC || operation->kind == HW_PACKET_FIND
                              ? send_atomic(&route->link, operation, header)
                              : send_transfer(&route->link, pending, header);
         if (!covered)
@@ -256,6 +283,7 @@ static void enqueue(struct origin *origin, struct channel *channel, const struct
     *pending = *model;
     hw_layout_hold(pending->operation.here.layout);
     hw_layout_hold(pending->operation.there.layout);
+    hw_layout_hold(pending->operation.accumulation.operand.layout);
     hw_completion_add(pending->local, 1);
     if (pending->remote)
         hw_completion_add(pending->remote, 1);
@@ -274,6 +302,7 @@ static void retire_oldest(struct origin *origin, struct channel *channel) {
     channel->oldest = pending->next;
     hw_layout_release(pending->operation.here.layout);
     hw_layout_release(pending->operation.there.layout);
+    hw_layout_release(pending->operation.accumulation.operand.layout);
     count_out(&pending->local);
     count_out(&pending->remote);
     hw_count_add(&origin->operations, -1);
@@ -298,7 +327,7 @@ void hw_origin_start(const struct hw_target *target, const struct hw_operation *
     enqueue(origin, channel,
             &(struct pending){.operation = *operation,
                               .local = access.local ? access.local : &own,
-                              .remote = fetches(operation) ? NULL : access.remote,
+                              .remote = access.remote,
                               .key = target->card.key});
     resume(channel);
     hw_lane_leave(lane);

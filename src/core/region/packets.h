@@ -4,7 +4,7 @@
  * order, so one reply, with data or without, answers every request up to its number. */
 #pragma once
 
-#include "core/region/access.h"
+#include "core/region/accumulate.h"
 #include "core/route.h"
 #include "transport/ofi/rdma.h"
 
@@ -16,6 +16,8 @@ enum {
     HW_PACKET_RDMA,
     HW_PACKET_DECLINE, /* of an RDMA request, which the origin then makes again in pieces */
     HW_PACKET_LEASE,
+    HW_PACKET_ACCUMULATE,
+    HW_PACKET_FIND, /* has the form of an atomic, and fetches a card */
 };
 
 struct hw_request_header {
@@ -29,10 +31,12 @@ struct hw_run {
     uint32_t size, count;
 };
 
-/* A put or a get of at most HW_PAYLOAD_MAX bytes. A put's data follows its runs. */
+/* A put, a get or an accumulate of at most HW_PAYLOAD_MAX bytes. Its data follows its runs. An
+ * accumulate has whole elements, and what it compares with follows its operand. */
 struct hw_transfer_request {
     struct hw_request_header header;
-    uint64_t run_count;
+    uint32_t run_count;
+    uint8_t op, type, fetches, compares; /* of an accumulate */
     struct hw_run runs[];
 };
 
@@ -51,8 +55,9 @@ struct hw_rdma_request {
     struct hw_rdma_key buffer;
 };
 
-/* Goes with that answer if the region can be exposed whole: not one with gaps, or a sparse heap that
- * would be pinned. The origin then moves data by itself, whenever no request could be overtaken. */
+/* Goes with that answer if the region can be exposed whole: not one with gaps, or a sparse heap
+ * that would be pinned. The origin then moves data by itself, whenever no request could be
+ * overtaken. */
 struct hw_lease {
     uint64_t key;
     struct hw_rdma_key region;
@@ -66,10 +71,10 @@ struct hw_reply {
 /* origin.c */
 struct hw_operation {
     unsigned kind; /* of its requests */
-    /* Here: what is sent or fetched. There: the same bytes in the region, with an offset as base.
-     */
+    /* Here: what is put or fetched. There: the same bytes in the region, with an offset as base. */
     struct hw_buffer here, there;
     struct hw_atomic atomic;
+    struct hw_accumulation accumulation;
 };
 
 void hw_origin_start(const struct hw_target *target, const struct hw_operation *operation,
@@ -83,5 +88,6 @@ hw_packet_handler hw_origin_take_reply, hw_origin_take_decline, hw_origin_take_l
 void hw_service_add(struct hw_region *region);
 void hw_service_remove(struct hw_region *region);
 hw_packet_handler hw_service_put, hw_service_get, hw_service_atomic, hw_service_rdma;
+hw_packet_handler hw_service_accumulate, hw_service_find;
 
 _Noreturn HW_COLD void hw_region_bad_packet(const struct hw_link *from, const char *fault);

@@ -18,6 +18,8 @@ static void set_handlers(void) {
     hw_packet_handlers[HW_PACKET_PUT] = hw_service_put;
     hw_packet_handlers[HW_PACKET_GET] = hw_service_get;
     hw_packet_handlers[HW_PACKET_ATOMIC] = hw_service_atomic;
+    hw_packet_handlers[HW_PACKET_ACCUMULATE] = hw_service_accumulate;
+    hw_packet_handlers[HW_PACKET_FIND] = hw_service_find;
     hw_packet_handlers[HW_PACKET_RDMA] = hw_service_rdma;
     hw_packet_handlers[HW_PACKET_DECLINE] = hw_origin_take_decline;
     hw_packet_handlers[HW_PACKET_LEASE] = hw_origin_take_lease;
@@ -59,6 +61,14 @@ void hw_target_connect(struct hw_target *target, int peer, const struct hw_card 
     /* A process of another job will reach this one's regions by packets too. */
     if (peer >= hw_job.size)
         hw_helper_start();
+}
+
+void hw_target_connect_mapped(struct hw_target *target, int peer, void *base, size_t size) {
+    *target = (struct hw_target){.base = base,
+                                 .mapped_size = size,
+                                 .card = {.size = size},
+                                 .peer = peer,
+                                 .local_rank = hw_peer_local_rank(peer)};
 }
 
 bool hw_target_map(struct hw_target *target) {

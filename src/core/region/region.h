@@ -21,7 +21,8 @@ struct hw_target {
     _Atomic size_t mapped_size; /* its size once it is, else 0 */
     struct hw_card card;
     int peer;
-    int local_rank; /* or -1 */
+    int local_rank;       /* or -1 */
+    struct hw_lock *lock; /* where the region's is mapped here, if it takes accumulates */
 };
 
 struct hw_region {
@@ -30,13 +31,17 @@ struct hw_region {
     struct hw_target *targets;
     /* If set, says which parts of the range packets may touch. The helper thread calls it. */
     bool (*admits)(struct hw_region *region, size_t offset, size_t size);
+    /* If set, describes the piece that holds an offset, or gives a size of 0. Likewise. */
+    struct hw_card (*find)(struct hw_region *region, size_t offset);
+    struct hw_lock *lock;         /* if set, it takes accumulates; see accumulate.h */
     struct hw_exposure *exposure; /* to RDMA, once a large transfer has come */
     bool has_tried_exposure;
 };
 
 /* Exposes any range of this process, even (NULL, SIZE_MAX), whose offsets are addresses. It makes
  * `members` targets, which may be 0, and starts the helper thread if the job could need it. The
- * region stays in place until closed, and `admits` may be set before the card is handed out. */
+ * region stays in place until closed, and its hooks and lock may be set before the card is handed
+ * out. */
 void hw_region_open(struct hw_region *region, void *base, size_t size, int members);
 /* Local. Every access to it, and through its targets, must have completed. */
 void hw_region_close(struct hw_region *region);
@@ -46,6 +51,9 @@ bool hw_regions_expose_private_memory(void);
 
 /* Cheap, and takes nothing that would need releasing. */
 void hw_target_connect(struct hw_target *target, int peer, const struct hw_card *card);
+
+/* For memory that is mapped here already. It needs no region. */
+void hw_target_connect_mapped(struct hw_target *target, int peer, void *base, size_t size);
 
 /* Whether the range is inside the target. */
 HW_INLINE bool hw_target_holds(const struct hw_target *target, size_t offset, size_t size) {

@@ -116,6 +116,15 @@ static void copy_run(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t 
         hw_copy_strided(to, to_stride, from, from_stride, run.size, run.count);
 }
 
+static void scatter(struct hw_link *from, struct hw_region *region,
+                    const struct hw_transfer_request *request, const char *data) {
+    for (size_t i = 0; i < request->run_count; i++) {
+        struct hw_run run = request->runs[i];
+        copy_run(checked_address(from, region, run), run.stride, data, run.size, run);
+        data += (size_t)run.size * run.count;
+    }
+}
+
 void hw_service_put(struct hw_link *from, const void *packet, size_t size) {
     const struct hw_transfer_request *request = packet;
     struct hw_region *region = begin_request(from, packet, has_its_runs(request, size));
@@ -124,11 +133,7 @@ void hw_service_put(struct hw_link *from, const void *packet, size_t size) {
         hw_region_bad_packet(from, "its data and its blocks differ in size");
     /* A rank that sees this put must also see those before it. */
     atomic_thread_fence(memory_order_release);
-    for (size_t i = 0; i < request->run_count; i++) {
-        struct hw_run run = request->runs[i];
-        copy_run(checked_address(from, region, run), run.stride, data, run.size, run);
-        data += (size_t)run.size * run.count;
-    }
+    scatter(from, region, request, data);
     end_request(from, &request->header, false);
 }
 
@@ -156,6 +161,68 @@ void hw_service_get(struct hw_link *from, const void *packet, size_t size) {
         gather(from, region, request, data);
         reply(route, request->header.number, data, total);
     }
+    end_request(from, &request->header, true);
+}
+
+/* Says what is to be done, and leaves out where the fetched bytes go. */
+static struct hw_accumulation checked_accumulation(struct hw_link *from, const void *packet,
+                                                   size_t size, size_t total) {
+    const struct hw_transfer_request *request = packet;
+    const char *data = (const char *)&request->runs[request->run_count];
+    size_t operand_size = (size_t)((const char *)packet + size - data) >> !!request->compares;
+    if (request->op >= HW_OP_COUNT || request->type >= HW_TYPE_COUNT ||
+        !hw_reduce_find(request->op, request->type))
+        hw_region_bad_packet(from, "its operation does not exist");
+    if (operand_size > total || (request->compares && operand_size < total))
+        hw_region_bad_packet(from, "its data and its blocks differ in size");
+    return (struct hw_accumulation){.op = request->op,
+                                    .type = request->type,
+                                    .operand = hw_bytes(data, operand_size),
+                                    .compare = request->compares ? data + total : NULL};
+}
+
+/* The kernels want one long vector. The lock covers the whole detour. */
+static HW_NOINLINE void accumulate_scattered(struct hw_link *from, struct hw_region *region,
+                                             const struct hw_transfer_request *request,
+                                             const struct hw_accumulation *accumulation,
+                                             size_t total) {
+    _Alignas(HW_CACHE_LINE) char stage[HW_PAYLOAD_MAX];
+    hw_lock_take(region->lock);
+    gather(from, region, request, stage);
+    hw_accumulate_locked(&(struct hw_lock){0}, &(struct hw_buffer){stage, total, NULL},
+                         accumulation);
+    if (accumulation->operand.size)
+        scatter(from, region, request, stage);
+    hw_lock_release(region->lock);
+}
+
+void hw_service_accumulate(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_transfer_request *request = packet;
+    struct hw_region *region = begin_request(from, packet, has_its_runs(request, size));
+    if (!region->lock)
+        hw_region_bad_packet(from, "only a window takes accumulates");
+    size_t total = checked_total(from, request);
+    struct hw_accumulation accumulation = checked_accumulation(from, packet, size, total);
+    _Alignas(HW_CACHE_LINE) char fetched[HW_PAYLOAD_MAX];
+    accumulation.fetched = hw_bytes(fetched, request->fetches ? total : 0);
+    if (request->run_count == 1 && request->runs->count == 1) {
+        struct hw_buffer to = hw_bytes(checked_address(from, region, *request->runs), total);
+        hw_accumulate_locked(region->lock, &to, &accumulation);
+    } else {
+        accumulate_scattered(from, region, request, &accumulation, total);
+    }
+    if (request->fetches)
+        reply(hw_route_of(from), request->header.number, fetched, total);
+    end_request(from, &request->header, request->fetches);
+}
+
+void hw_service_find(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_atomic_request *request = packet;
+    struct hw_region *region = begin_request(from, packet, size == sizeof *request);
+    if (!region->find)
+        hw_region_bad_packet(from, "only a dynamic window has pieces");
+    struct hw_card card = region->find(region, request->offset);
+    reply(hw_route_of(from), request->header.number, &card, sizeof card);
     end_request(from, &request->header, true);
 }
 

@@ -1,0 +1,149 @@
+/* The accumulate family. */
+#include "mpi/datatype/op.h"
+#include "mpi/rma/access.h"
+
+/* The arguments that name a buffer of this process. */
+struct local {
+    const void *base;
+    MPI_Count count;
+    MPI_Datatype datatype;
+};
+
+static int check_local(struct window *window, const struct local *local, const char *role,
+                       const struct datatype *target_type, struct hw_buffer *buffer) {
+    struct datatype *type;
+    TRY(datatype_buffer(window, local->base, local->count, local->datatype, buffer, &type));
+    const struct datatype *basic = type->basic;
+    const struct datatype *wanted = target_type->basic;
+    REQUIRE(window, !buffer->size || !wanted || (basic && basic->element == wanted->element),
+            MPI_ERR_TYPE, "the %s's datatype is made of %s, but the target's of %s", role,
+            basic ? basic->object.name : "several types", wanted->object.name);
+    return MPI_SUCCESS;
+}
+
+static int start(struct window *window, const struct remote *remote, const struct datatype *type,
+                 const struct hw_accumulation *accumulation, MPI_Request *request) {
+    struct access access;
+    TRY(access_begin(&access, window, remote, type, hw_accumulation_size(accumulation), request));
+    if (access.target)
+        hw_accumulate_at(access.target, access.offset, access.layout, accumulation,
+                         access.counting);
+    access_end(&access, window);
+    return MPI_SUCCESS;
+}
+
+/* Fetches if `result` is set. */
+static int accumulate(const struct local *origin, const struct local *result,
+                      const struct remote *remote, MPI_Op op, MPI_Win win, MPI_Request *request) {
+    struct window *window = NEED_WINDOW(win);
+    struct datatype *type;
+    struct hw_accumulation accumulation = {0};
+    TRY(datatype_check(window, remote->count, remote->datatype, &type));
+    TRY(op_accumulation(window, op, type, &accumulation.op, &accumulation.type));
+    REQUIRE(window, result || op != MPI_NO_OP, MPI_ERR_OP,
+            "MPI_NO_OP is only for calls that fetch");
+    if (op != MPI_NO_OP)
+        TRY(check_local(window, origin, "origin", type, &accumulation.operand));
+    size_t there = (size_t)remote->count * type->size;
+    bool has_target = remote->rank != MPI_PROC_NULL;
+    REQUIRE(window, accumulation.operand.size <= there || !has_target, MPI_ERR_TRUNCATE,
+            "the origin's buffer has %zu bytes, and the target's has %zu",
+            accumulation.operand.size, there);
+    if (result) {
+        TRY(check_local(window, result, "result", type, &accumulation.fetched));
+        REQUIRE(window, there <= accumulation.fetched.size || !has_target, MPI_ERR_TRUNCATE,
+                "the result's buffer has %zu bytes, and the target's has %zu",
+                accumulation.fetched.size, there);
+        accumulation.fetched.size = there;
+    }
+    return start(window, remote, type, &accumulation, request);
+}
+
+/* Adds one integer to a mapped target, if that is what the arguments ask for. */
+HW_INLINE bool add_quickly(const void *origin, void *result, MPI_Datatype datatype, int rank,
+                           MPI_Aint displacement, MPI_Op op, MPI_Win win) {
+    const struct datatype *type = FIND(KIND_DATATYPE, datatype);
+    if (op != MPI_SUM || !datatype_is_plain_buffer(type, origin, 1) || type->basic != type ||
+        type->family != FAMILY_INTEGER)
+        return false;
+    size_t size = type->size;
+    char *address;
+    struct member *member = access_direct(FIND(KIND_WIN, win), rank, displacement, size, &address);
+    if (!member || (size != sizeof(uint64_t) && size != sizeof(uint32_t)))
+        return false;
+    hw_bits_store(result, size,
+                  hw_add_locked(member->data.lock, address, size, hw_bits_load(origin, size)));
+    return true;
+}
+
+int PMPI_Accumulate_c(const void *origin, MPI_Count count, MPI_Datatype datatype, int rank,
+                      MPI_Aint displacement, MPI_Count target_count, MPI_Datatype target_datatype,
+                      MPI_Op op, MPI_Win win) {
+    if (count == 1 && target_count == 1 && datatype == target_datatype &&
+        add_quickly(origin, &(uint64_t){0}, datatype, rank, displacement, op, win))
+        return MPI_SUCCESS;
+    return accumulate(&(struct local){origin, count, datatype}, NULL,
+                      &(struct remote){rank, displacement, target_count, target_datatype}, op, win,
+                      NULL);
+}
+
+int PMPI_Raccumulate_c(const void *origin, MPI_Count count, MPI_Datatype datatype, int rank,
+                       MPI_Aint displacement, MPI_Count target_count, MPI_Datatype target_datatype,
+                       MPI_Op op, MPI_Win win, MPI_Request *request) {
+    REQUIRE_POINTER(FIND(KIND_WIN, win), request);
+    return accumulate(&(struct local){origin, count, datatype}, NULL,
+                      &(struct remote){rank, displacement, target_count, target_datatype}, op, win,
+                      request);
+}
+
+int PMPI_Get_accumulate_c(const void *origin, MPI_Count count, MPI_Datatype datatype, void *result,
+                          MPI_Count result_count, MPI_Datatype result_datatype, int rank,
+                          MPI_Aint displacement, MPI_Count target_count,
+                          MPI_Datatype target_datatype, MPI_Op op, MPI_Win win) {
+    return accumulate(&(struct local){origin, count, datatype},
+                      &(struct local){result, result_count, result_datatype},
+                      &(struct remote){rank, displacement, target_count, target_datatype}, op, win,
+                      NULL);
+}
+
+int PMPI_Rget_accumulate_c(const void *origin, MPI_Count count, MPI_Datatype datatype, void *result,
+                           MPI_Count result_count, MPI_Datatype result_datatype, int rank,
+                           MPI_Aint displacement, MPI_Count target_count,
+                           MPI_Datatype target_datatype, MPI_Op op, MPI_Win win,
+                           MPI_Request *request) {
+    REQUIRE_POINTER(FIND(KIND_WIN, win), request);
+    return accumulate(&(struct local){origin, count, datatype},
+                      &(struct local){result, result_count, result_datatype},
+                      &(struct remote){rank, displacement, target_count, target_datatype}, op, win,
+                      request);
+}
+
+int PMPI_Fetch_and_op(const void *origin, void *result, MPI_Datatype datatype, int rank,
+                      MPI_Aint displacement, MPI_Op op, MPI_Win win) {
+    if (HW_LIKELY(result && add_quickly(origin, result, datatype, rank, displacement, op, win)))
+        return MPI_SUCCESS;
+    const struct datatype *type = FIND(KIND_DATATYPE, datatype);
+    REQUIRE(FIND(KIND_WIN, win), !type || type->basic == type, MPI_ERR_TYPE,
+            "this call takes only a predefined datatype");
+    return accumulate(&(struct local){origin, 1, datatype}, &(struct local){result, 1, datatype},
+                      &(struct remote){rank, displacement, 1, datatype}, op, win, NULL);
+}
+
+int PMPI_Compare_and_swap(const void *origin, const void *compare, void *result,
+                          MPI_Datatype datatype, int rank, MPI_Aint displacement, MPI_Win win) {
+    struct window *window = NEED_WINDOW(win);
+    const struct datatype *type = NEED_DATATYPE(window, datatype);
+    REQUIRE(window,
+            type->basic == type && type->family & (FAMILY_INTEGER | FAMILY_LOGICAL | FAMILY_BYTE),
+            MPI_ERR_TYPE, "%s is no predefined integer, logical or byte type",
+            type->basic == type && type->object.name ? type->object.name : "the datatype");
+    struct hw_accumulation accumulation = {
+        .op = HW_OP_REPLACE,
+        .type = type->element,
+        .operand = NEED_BUFFER(window, origin, 1, datatype),
+        .fetched = NEED_BUFFER(window, result, 1, datatype),
+        .compare = NEED_BUFFER(window, compare, 1, datatype).base,
+    };
+    return start(window, &(struct remote){rank, displacement, 1, datatype}, type, &accumulation,
+                 NULL);
+}
