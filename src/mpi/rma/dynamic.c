@@ -111,16 +111,16 @@ int PMPI_Win_detach(MPI_Win win, const void *base) {
     return MPI_SUCCESS;
 }
 
-/* The origin's side. What it knows of an unmapped member may be stale, which harms only a program
- * that accesses memory after its detach: the target then refuses the packet. */
+/* The origin's side. It learns of a detach at once if the member's control is mapped, and else at
+ * the next epoch. Until then, the target refuses a packet for memory that has gone. */
 
-static void forget_if_stale(struct member *member) {
-    if (!hw_target_is_direct(&member->control, 0, 0))
+static void forget_if_stale(const struct window *window, struct member *member) {
+    uint64_t version = hw_target_is_direct(&member->control, 0, 0)
+                           ? ((struct control *)member->control.base)->detachments
+                           : window->epochs;
+    if (version == member->known_version)
         return;
-    uint64_t detachments = ((struct control *)member->control.base)->detachments;
-    if (detachments == member->detachments)
-        return;
-    member->detachments = detachments;
+    member->known_version = version;
     tdestroy(member->known_pieces, free);
     member->known_pieces = NULL;
 }
@@ -128,7 +128,7 @@ static void forget_if_stale(struct member *member) {
 static bool recall(struct window *window, struct member *member, uint64_t address,
                    struct hw_target *piece) {
     hw_guard(&window->guard);
-    forget_if_stale(member);
+    forget_if_stale(window, member);
     const struct hw_target *known = overlapping(&member->known_pieces, address, 1);
     if (known)
         *piece = *known;

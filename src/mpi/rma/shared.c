@@ -30,7 +30,7 @@ static size_t lay_out(const struct demand *demands, int count, size_t *offsets, 
     size_t end = (size_t)count * HW_CACHE_LINE;
     for (int rank = 0; rank < count; rank++) {
         offsets[rank] = rank == 0 || is_padded ? hw_round_up(end, *alignment) : end;
-        end = add_capped(add_capped(0, offsets[rank]), demands[rank].size);
+        end = add_capped(offsets[rank], demands[rank].size);
     }
     return end;
 }

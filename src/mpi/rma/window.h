@@ -44,8 +44,8 @@ struct member {
     _Atomic uint8_t opening;
     bool post_bit; /* as it was after the last post that a start has used */
     struct hw_target control;
-    void *known_pieces; /* of a dynamic window: a tree, good while `detachments` is unchanged */
-    uint64_t detachments;
+    void *known_pieces; /* of a dynamic window: a tree, and what tells when it is stale */
+    uint64_t known_version;
 };
 
 struct ranks {
@@ -64,6 +64,7 @@ struct window {
 
     struct hw_lock guard; /* over changes of epoch, hints and known pieces; never held in a wait */
     int locks;            /* members that MPI_Win_lock has opened */
+    atomic_ulong epochs;  /* changes of `epoch` so far */
     enum opening opening_of_all;
     struct ranks started;
     atomic_bool is_exposed;
@@ -93,6 +94,9 @@ HW_INLINE enum epoch epoch_of(const struct window *window) {
 
 HW_INLINE void epoch_set(struct window *window, enum epoch epoch) {
     atomic_store_explicit(&window->epoch, epoch, memory_order_relaxed);
+    /* Threads may lose an increment, since only a change matters. */
+    unsigned long epochs = atomic_load_explicit(&window->epochs, memory_order_relaxed);
+    atomic_store_explicit(&window->epochs, epochs + 1, memory_order_relaxed);
 }
 
 HW_INLINE enum opening opening_of(const struct member *member) {
