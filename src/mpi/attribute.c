@@ -20,14 +20,22 @@ struct attribute {
 
 static struct hw_lock lock;
 
+/* Not in the table of handles, where MPICH's values for windows and communicators would collide. */
+static struct keyval predefined_keys[16];
+static size_t predefined_count;
+
 void keyval_predefine(enum kind kind, int keyval,
                       bool (*read)(struct object *object, int keyval, void **value)) {
-    static struct keyval keys[16];
-    static size_t count;
-    HW_ASSERT(count < HW_COUNT_OF(keys));
-    struct keyval *key = &keys[count++];
-    *key = (struct keyval){.serves = kind, .read = read};
-    object_predefine(&key->object, KIND_KEYVAL, keyval, NULL);
+    HW_ASSERT(predefined_count < HW_COUNT_OF(predefined_keys));
+    predefined_keys[predefined_count++] = (struct keyval){
+        .object = {.id = (uint32_t)keyval, .predefined = true}, .serves = kind, .read = read};
+}
+
+static struct keyval *find_predefined(int keyval) {
+    for (size_t i = 0; i < predefined_count; i++)
+        if (predefined_keys[i].object.id == (uint32_t)keyval)
+            return &predefined_keys[i];
+    return NULL;
 }
 
 static void release_key(struct keyval *key) {
@@ -169,7 +177,9 @@ int attributes_copy(struct object *copy, struct object *original) {
 
 static int find_key(struct object *on, enum kind kind, int keyval, bool to_change,
                     struct keyval **key) {
-    *key = NEED(on, KIND_KEYVAL, (uint32_t)keyval);
+    *key = find_predefined(keyval);
+    if (!*key)
+        *key = NEED(on, KIND_KEYVAL, (uint32_t)keyval);
     REQUIRE(on, (*key)->serves == kind, MPI_ERR_KEYVAL,
             "attribute key %#x belongs to another kind of object", keyval);
     REQUIRE(on, !to_change || !(*key)->read, MPI_ERR_KEYVAL,
