@@ -15,7 +15,7 @@ enum {
     QUIET_POLLS = 64,
     FETCH_SIZE = 256 * HW_KIB,
     CONTEST_PERIOD = 256,
-    CONTEST_WARM_UP = 1,
+    CONTEST_WARM_UP = 32,
 };
 
 static size_t size_of(const struct hw_receive *receive) {

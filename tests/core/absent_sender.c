@@ -8,7 +8,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { MESSAGES = 12, SIZE = 700 * HW_KIB + 13, SKIPPED = 77 };
+enum { MESSAGES = 40, SIZE = 400 * HW_KIB + 13, SKIPPED = 77 };
 
 static void send_and_stay_away(struct hw_team *world, char *data) {
     sigset_t wanted;

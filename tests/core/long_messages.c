@@ -10,7 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-enum { ROUNDS = 330, LONGEST = 120 * HW_KIB, SPREAD = 50 * HW_KIB };
+enum { ROUNDS = 400, LONGEST = 120 * HW_KIB, SPREAD = 50 * HW_KIB };
 
 static void deny(unsigned call) {
     struct sock_filter rules[] = {
