@@ -153,7 +153,7 @@ static int post_all(struct receive *receives, MPI_Request *requests) {
 
 static void complete_all(int count, struct receive *receives, MPI_Request *requests) {
     MPI_Status statuses[MOST_MESSAGES];
-    int indices[MOST_MESSAGES];
+    int indices[MOST_MESSAGES] = {0};
     size_t manner = random_below(&own_random, 6);
     for (int left = count, done, flag; left > 0; left -= done) {
         for (int i = 0; i < count; i++)
