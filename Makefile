@@ -17,7 +17,8 @@ CTEST_FLAGS ?=
 
 BUILD_PACKAGES = gcc g++ libc6-dev cmake ninja-build pkg-config python3 \
                  libhwloc-dev libcmocka-dev libfabric-dev libpmix-dev libdw-dev
-TEST_PACKAGES = mpich libmpich-dev netpipe-mpich2 scalapack-mpi-test iproute2
+TEST_PACKAGES = mpich libmpich-dev openmpi-bin netpipe-mpich2 scalapack-mpi-test \
+                iproute2 meson valgrind
 LINT_PACKAGES = clang-format clang-tidy git
 
 COMPARE = bench/compare
