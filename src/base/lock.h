@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 
 #include <stdatomic.h>
+#include <sys/single_threaded.h>
 
 struct hw_lock {
     atomic_bool taken;
@@ -12,6 +13,12 @@ struct hw_lock {
 /* Whether the program may call Hawser from several threads at once. It only ever turns on, in a
  * face's start-up call, while no lock is held. */
 extern bool hw_threaded;
+
+/* Many programs ask for threads and never start one. This turns on when the only thread starts a
+ * second, which the program cannot do inside a guard. */
+HW_INLINE bool hw_threads_may_race(void) {
+    return HW_UNLIKELY(hw_threaded) && !__libc_single_threaded;
+}
 
 HW_COLD void hw_lock_contend(struct hw_lock *lock);
 
@@ -29,21 +36,21 @@ HW_INLINE void hw_lock_release(struct hw_lock *lock) {
     atomic_store_explicit(&lock->taken, false, memory_order_release);
 }
 
-/* For state that only the program's threads share: free of cost unless it asked for threads. */
+/* For state that only the program's threads share: free of cost unless it runs some. */
 HW_INLINE void hw_guard(struct hw_lock *lock) {
-    if (HW_UNLIKELY(hw_threaded))
+    if (hw_threads_may_race())
         hw_lock_take(lock);
 }
 
 HW_INLINE void hw_unguard(struct hw_lock *lock) {
-    if (HW_UNLIKELY(hw_threaded))
+    if (hw_threads_may_race())
         hw_lock_release(lock);
 }
 
 /* Adds to a count that the program's threads share, such as references, and returns the sum. */
 HW_INLINE long hw_count_add(atomic_long *count, long change) {
     /* Whoever sees the count reach zero also sees what the others did before they lowered it. */
-    if (HW_UNLIKELY(hw_threaded))
+    if (hw_threads_may_race())
         return atomic_fetch_add_explicit(count, change, memory_order_acq_rel) + change;
     long sum = atomic_load_explicit(count, memory_order_relaxed) + change;
     atomic_store_explicit(count, sum, memory_order_relaxed);

@@ -108,5 +108,10 @@ static HW_NOINLINE bool poll_among_threads(struct hw_lane *lane,
 }
 
 bool hw_lane_poll(struct hw_lane *lane, const struct hw_completion *until) {
-    return HW_UNLIKELY(hw_threaded) ? poll_among_threads(lane, until) : poll_held(lane, until);
+    if (hw_threads_may_race())
+        return poll_among_threads(lane, until);
+    bool advanced = poll_held(lane, until);
+    /* If a handler started the first thread, stepping back in took the lock. */
+    hw_lane_leave(lane);
+    return advanced;
 }

@@ -198,12 +198,49 @@ void hw_receive_start(struct hw_receive *receive, struct hw_team *team, enum hw_
     start(receive, team, channel, source, tag, buffer);
 }
 
-struct hw_status hw_receive_wait(struct hw_team *team, enum hw_channel channel, int source, int tag,
-                                 const struct hw_buffer *buffer) {
+static HW_NOINLINE struct hw_status post_and_wait(struct hw_team *team, enum hw_channel channel,
+                                                  int source, int tag,
+                                                  const struct hw_buffer *buffer) {
     struct hw_receive receive;
     start(&receive, team, channel, source, tag, buffer);
     hw_wait(team->lane, &receive.done);
     return receive.status;
+}
+
+/* The source's route, if a receive from it may watch its ring instead of being posted: no other
+ * receive or message can come first, and nothing else needs this thread's polls. */
+HW_INLINE struct hw_route *route_to_watch(struct hw_team *team, struct hw_context *context,
+                                          int source) {
+    struct hw_lane *lane = team->lane;
+    if (source == HW_ANY || hw_threads_may_race() || hw_crowded || lane->is_delivering ||
+        hw_event_is_wanted(HW_EVENT_WAITED) || !hw_list_is_empty(&lane->tasks) ||
+        !hw_list_is_empty(&context->posted.order) || !hw_list_is_empty(&context->unexpected.order))
+        return NULL;
+    struct hw_route *route = hw_route_to(lane, hw_team_peer(team, source));
+    return route->link.reader.ring ? route : NULL;
+}
+
+struct hw_status hw_receive_wait(struct hw_team *team, enum hw_channel channel, int source, int tag,
+                                 const struct hw_buffer *buffer) {
+    /* About a round trip between distant cores. */
+    enum { LOOKS = 2048 };
+    struct hw_context *context = team->contexts[channel];
+    struct hw_route *route = route_to_watch(team, context, source);
+    const struct hw_frame *frame = NULL;
+    for (int looks = route ? LOOKS : 0; looks > 0 && !frame; looks--)
+        frame = hw_link_peek(&route->link);
+    if (!frame || frame->kind != HW_PACKET_MESSAGE)
+        return post_and_wait(team, channel, source, tag, buffer);
+
+    const struct hw_message_packet *message = (const void *)frame->packet;
+    struct hw_status status = {message->envelope.source, message->envelope.tag,
+                               frame->size - sizeof *message};
+    if (message->envelope.context != context->id ||
+        !hw_match_accepts(source, tag, status.source, status.tag))
+        return post_and_wait(team, channel, source, tag, buffer);
+    hw_receive_store(route, buffer, 0, message->data, status.size);
+    hw_link_consume(&route->link, sizeof *message + status.size);
+    return status;
 }
 
 bool hw_probe(struct hw_team *team, enum hw_channel channel, int source, int tag,

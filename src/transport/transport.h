@@ -30,6 +30,7 @@ struct hw_transport {
 
 struct hw_link {
     struct hw_ring_writer writer;
+    struct hw_ring_reader reader;
     struct hw_bell *bell; /* the peer's */
     const struct hw_transport *transport;
     struct hw_port *port;
@@ -43,14 +44,9 @@ struct hw_link {
     struct hw_stream *stream; /* to another node */
 };
 
-struct hw_port_ring {
-    struct hw_ring_reader reader;
-    struct hw_link *link;
-};
-
 struct hw_port {
     struct hw_inbox *inbox;
-    struct hw_port_ring *rings;
+    struct hw_link **rings; /* the links whose peers have a ring into this port */
     size_t ring_count;
     struct hw_bell *bell;
     int lane;
@@ -78,6 +74,17 @@ bool hw_port_poll(struct hw_port *port, const atomic_long *pending);
 
 /* Sleeps like hw_bell_sleep on the port's bell, which packets from other nodes then ring too. */
 bool hw_port_sleep(struct hw_port *port, unsigned ticket, uint64_t nanoseconds);
+
+/* For a caller that knows which link to watch: the next frame in its ring, which it must have. */
+HW_INLINE const struct hw_frame *hw_link_peek(const struct hw_link *link) {
+    return hw_ring_peek(&link->reader);
+}
+
+HW_INLINE void hw_link_consume(struct hw_link *link, size_t size) {
+    link->writer.is_unanswered = false;
+    if (hw_ring_consume(&link->reader, size))
+        hw_bell_ring(link->bell);
+}
 
 /* Room for a packet of at most HW_PACKET_MAX bytes, or NULL until the peer has caught up. */
 HW_INLINE void *hw_link_reserve(struct hw_link *link, size_t size) {

@@ -228,8 +228,17 @@ HW_INLINE int complete_all(int count, MPI_Request handles[], enum manner manner,
     return HW_UNLIKELY(failure.error) ? raise_in_status(&failure) : MPI_SUCCESS;
 }
 
+/* Messages mostly come in the order of their receives, so one wait for the last takes them all. */
+HW_INLINE void wait_for_last(MPI_Request handle) {
+    struct request *request = FIND(KIND_REQUEST, handle);
+    if (request && request->class == &plain_receive_class)
+        hw_wait(request->comm->team->lane, &request->done);
+}
+
 int PMPI_Waitall(int count, MPI_Request handles[], MPI_Status *statuses) {
     TRY(check_array(count, handles, statuses));
+    if (count > 2)
+        wait_for_last(handles[count - 1]);
     /* Two copies of the loop, of which the first knows that it writes no status. */
     if (statuses == MPI_STATUSES_IGNORE)
         return complete_all(count, handles, WAITS, MPI_STATUSES_IGNORE);

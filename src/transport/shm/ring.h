@@ -119,6 +119,12 @@ HW_INLINE const struct hw_frame *hw_ring_peek(const struct hw_ring_reader *reade
     return stamp == hw_ring_stamp(reader->position) ? frame : NULL;
 }
 
+/* Fetches the next frame's first line while a long frame is being read. */
+HW_INLINE void hw_ring_prefetch_next(const struct hw_ring_reader *reader, size_t size) {
+    __builtin_prefetch(
+        hw_ring_frame(reader->ring, hw_frame_end(reader->position, size, HW_RING_LAP)));
+}
+
 /* Steps past the frame. Returns whether that gave room back, which the writer may be awaiting. */
 HW_INLINE bool hw_ring_consume(struct hw_ring_reader *reader, size_t size) {
     reader->position = hw_frame_end(reader->position, size, HW_RING_LAP);

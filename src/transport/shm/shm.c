@@ -117,7 +117,8 @@ static void add_ring(struct hw_link *from, const void *packet) {
     prefault(ring);
     struct hw_port *port = from->port;
     port->rings = hw_reallocate(port->rings, port->ring_count + 1, sizeof *port->rings);
-    port->rings[port->ring_count++] = (struct hw_port_ring){{.ring = ring}, from};
+    port->rings[port->ring_count++] = from;
+    from->reader.ring = ring;
 }
 
 /* An inbox does not know which writers found it full. */

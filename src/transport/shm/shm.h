@@ -21,21 +21,18 @@ HW_INLINE bool hw_is_still_wanted(const atomic_long *pending) {
     return !pending || atomic_load_explicit(pending, memory_order_relaxed) != 0;
 }
 
-HW_INLINE bool hw_shm_drain_ring(struct hw_port_ring *ring, const atomic_long *pending) {
-    const struct hw_frame *frame = hw_ring_peek(&ring->reader);
+HW_INLINE bool hw_shm_drain_ring(struct hw_link *link, const atomic_long *pending) {
+    const struct hw_frame *frame = hw_link_peek(link);
     if (!frame)
         return false;
-    ring->link->writer.is_unanswered = false;
     int batch = HW_POLL_BATCH;
     do {
         size_t size = frame->size;
         if (size > HW_PACKET_LINE)
-            __builtin_prefetch(hw_ring_frame(
-                ring->reader.ring, hw_frame_end(ring->reader.position, size, HW_RING_LAP)));
-        hw_packet_handlers[frame->kind](ring->link, frame->packet, size);
-        if (hw_ring_consume(&ring->reader, size))
-            hw_bell_ring(ring->link->bell);
-    } while (--batch && hw_is_still_wanted(pending) && (frame = hw_ring_peek(&ring->reader)));
+            hw_ring_prefetch_next(&link->reader, size);
+        hw_packet_handlers[frame->kind](link, frame->packet, size);
+        hw_link_consume(link, size);
+    } while (--batch && hw_is_still_wanted(pending) && (frame = hw_link_peek(link)));
     return true;
 }
 
@@ -46,6 +43,6 @@ HW_INLINE bool hw_shm_poll(struct hw_port *port, const atomic_long *pending) {
         found = true;
     }
     for (size_t i = 0; i < port->ring_count; i++)
-        found |= hw_shm_drain_ring(&port->rings[i], pending);
+        found |= hw_shm_drain_ring(port->rings[i], pending);
     return found;
 }
