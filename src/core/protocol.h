@@ -9,6 +9,7 @@
 #pragma once
 
 #include "core/message.h"
+#include "data/copy.h"
 #include "data/vector.h"
 
 struct hw_message_packet {
@@ -110,5 +111,5 @@ HW_INLINE void hw_receive_store(struct hw_route *route, const struct hw_buffer *
     else if (size <= HW_PACKET_LINE)
         hw_move_short(buffer->base + offset, data, size);
     else
-        hw_copier_copy(&route->from_packets, buffer->base + offset, data, size, false);
+        hw_copier_take(&route->copier, buffer->base + offset, data, size);
 }

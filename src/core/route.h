@@ -57,7 +57,7 @@ struct hw_route {
     struct hw_link link;
     struct hw_list queues[HW_QUEUES];
     struct hw_task flush;
-    struct hw_contest to_packets, from_packets; /* how payloads are copied */
+    struct hw_copier copier;
 
     struct hw_inflow inflow;
     struct hw_list transfers; /* receives that could fetch their data if the peer stays away */

@@ -82,11 +82,11 @@ bool hw_send_piece(struct hw_send *send, unsigned kind, const void *header, size
     char *packet = hw_link_reserve(link, HW_PACKET_LINE + size);
     if (!packet)
         return false;
-    if (send->buffer.layout)
-        hw_pack(packet + HW_PACKET_LINE, &send->buffer, send->sent, size);
+    if (link->local_rank >= 0)
+        hw_copier_give(&send->route->copier, packet + HW_PACKET_LINE, &send->buffer, send->sent,
+                       size);
     else
-        hw_copier_copy(&send->route->to_packets, packet + HW_PACKET_LINE,
-                       send->buffer.base + send->sent, size, link->local_rank >= 0);
+        hw_pack(packet + HW_PACKET_LINE, &send->buffer, send->sent, size);
     if (header_size)
         memcpy(packet, header, header_size);
     send->sent += size;

@@ -1,6 +1,7 @@
 #include "data/copier.h"
 
 #include "base/clock.h"
+#include "data/copy.h"
 
 #include <string.h>
 
@@ -11,7 +12,20 @@ enum method {
     METHODS
 };
 
-enum { PERIOD = 2048, WARM_UP = 64 };
+enum {
+    /* Below this a string instruction's start-up, or a streaming copy's fence, is never won back.
+     */
+    SMALLEST = 2 * HW_KIB,
+    STAGE_SIZE = 8 * HW_KIB,
+    PERIOD = 2048,
+    WARM_UP = 64,
+};
+
+struct work {
+    void *to;
+    const struct hw_buffer *from;
+    size_t offset, size;
+};
 
 static void copy_by(enum method method, void *to, const void *from, size_t size) {
     if (method == BY_LIBRARY)
@@ -22,23 +36,59 @@ static void copy_by(enum method method, void *to, const void *from, size_t size)
         hw_copy_streaming(to, from, size);
 }
 
-static HW_COLD uint64_t time_copy(enum method method, void *to, const void *from, size_t size) {
+/* Only vector code can gather, so the other methods copy from a stage in the nearest cache. */
+static HW_NOINLINE void pack_by(enum method method, struct work work) {
+    if (method == BY_VECTORS) {
+        hw_pack(work.to, work.from, work.offset, work.size);
+        return;
+    }
+    _Alignas(HW_CACHE_LINE) char stage[STAGE_SIZE];
+    for (size_t at = 0; at < work.size; at += sizeof stage) {
+        size_t size = hw_min(work.size - at, sizeof stage);
+        hw_pack(stage, work.from, work.offset + at, size);
+        copy_by(method, (char *)work.to + at, stage, size);
+    }
+}
+
+HW_INLINE void work_by(enum method method, struct work work) {
+    if (work.from->layout)
+        pack_by(method, work);
+    else
+        copy_by(method, work.to, work.from->base + work.offset, work.size);
+}
+
+static HW_COLD uint64_t time_work(enum method method, struct work work) {
     hw_drain_stores();
     uint64_t start = hw_now();
-    copy_by(method, to, from, size);
+    work_by(method, work);
     hw_drain_stores();
     uint64_t time = hw_now() - start;
     /* Streaming also slows the reader, who then fetches from memory. */
     return method == BY_STREAMING ? time + time / 4 : time;
 }
 
-void hw_copier_run(struct hw_contest *contest, void *to, const void *from, size_t size,
-                   bool is_for_peer) {
-    unsigned methods = is_for_peer ? METHODS : BY_STREAMING;
+HW_INLINE void take_turn(struct hw_contest *contest, unsigned methods, struct work work) {
     struct hw_turn turn = hw_contest_turn(contest, methods, PERIOD, WARM_UP);
     if (turn.is_trial)
-        hw_contest_score(contest, methods, turn.method, time_copy(turn.method, to, from, size),
-                         size);
+        hw_contest_score(contest, methods, turn.method, time_work(turn.method, work), work.size);
     else
-        copy_by(turn.method, to, from, size);
+        work_by(turn.method, work);
+}
+
+void hw_copier_give(struct hw_copier *copier, void *to, const struct hw_buffer *from, size_t offset,
+                    size_t size) {
+    if (size < SMALLEST)
+        hw_pack(to, from, offset, size);
+    else
+        take_turn(from->layout ? &copier->packing : &copier->giving, METHODS,
+                  (struct work){to, from, offset, size});
+}
+
+void hw_copier_take(struct hw_copier *copier, void *to, const void *from, size_t size) {
+    struct hw_buffer bytes = hw_bytes(from, size);
+    /* No streaming: this core is the one that reads the copy. */
+    if (size < SMALLEST)
+        hw_copy(to, from, size);
+    else
+        take_turn(&copier->taking, BY_STREAMING, (struct work){to, &bytes, 0, size});
 }

@@ -1,24 +1,19 @@
-/* Copies into or out of memory that another core uses, by the fastest method.
+/* A copier moves data into and out of the memory shared with one peer, by the fastest method.
  *
  * Which that is differs severalfold between processors, and between near and distant cores of one.
- * A virtual machine hides the distance and changes it. So the caller keeps a contest for each
- * direction to each peer. */
+ * A virtual machine hides the distance and changes it, so contests decide. All zero is a new one.
+ */
 #pragma once
 
 #include "base/contest.h"
-#include "data/copy.h"
+#include "data/buffer.h"
 
-/* Below this a string instruction's start-up, or a streaming copy's fence, is never won back. */
-enum { HW_COPIER_MIN = 2 * HW_KIB };
+struct hw_copier {
+    struct hw_contest giving, packing, taking;
+};
 
-void hw_copier_run(struct hw_contest *contest, void *to, const void *from, size_t size,
-                   bool is_for_peer);
-
-/* `is_for_peer` says that another core reads the copy, so it need not stay in this one's cache. */
-HW_INLINE void hw_copier_copy(struct hw_contest *contest, void *to, const void *from, size_t size,
-                              bool is_for_peer) {
-    if (size < HW_COPIER_MIN)
-        hw_copy(to, from, size);
-    else
-        hw_copier_run(contest, to, from, size, is_for_peer);
-}
+/* Like hw_pack, into memory that the peer reads next. */
+void hw_copier_give(struct hw_copier *copier, void *to, const struct hw_buffer *from, size_t offset,
+                    size_t size);
+/* Like hw_copy, from memory that the peer has just written. */
+void hw_copier_take(struct hw_copier *copier, void *to, const void *from, size_t size);
