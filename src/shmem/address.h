@@ -17,6 +17,14 @@ HW_INLINE struct segment *segment_of(const void *address, size_t size) {
     return HW_LIKELY(segment_holds(&face.data, address, size)) ? &face.data : NULL;
 }
 
+/* A number that is the same on every PE for the same object; 0 for an address that has none. */
+static inline uint64_t symmetric_name(const void *address) {
+    const struct segment *segment = segment_of(address, 1);
+    if (!segment)
+        return 0;
+    return ((uintptr_t)address - (uintptr_t)segment->region.base) * 2 + 1 + (segment == &face.heap);
+}
+
 /* Ends the job if the handle or the PE is bad. */
 int world_pe(shmem_ctx_t ctx, int pe, const char *call);
 

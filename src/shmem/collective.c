@@ -2,7 +2,19 @@
 
 #include "base/memory.h"
 #include "coll/coll.h"
+#include "coll/mapped.h"
 #include "shmem/address.h"
+
+/* From this size on, reducing in the PEs' own buffers is worth two barriers, even if they have just
+ * been written. A broadcast of fresh data never gains that way. */
+enum { DIRECT_REDUCTION = 16 * HW_KIB };
+
+bool all_agree(struct hw_team *team, uint64_t hash, bool is_willing) {
+    /* Where two hashes differ, a bit comes out set in both halves. */
+    uint64_t halves = is_willing ? ~hash << 32 | (uint32_t)hash : UINT64_MAX;
+    hw_coll_allreduce(team, &halves, &halves, 1, HW_OP_BIT_OR, HW_UINT64);
+    return !(halves & halves >> 32);
+}
 
 static void check_buffers(void *dest, size_t dest_size, const void *source, size_t source_size,
                           const char *call) {
@@ -126,13 +138,45 @@ int alltoalls(const char *call, struct hw_team *team, void *dest, const void *so
     return 0;
 }
 
+/* NULL if the object is not mapped. */
+static char *mapped_at(const struct hw_team *team, int rank, const void *object) {
+    struct segment *segment = segment_of(object, 1);
+    int pe = hw_team_peer(team, rank);
+    if (!segment || !segment_map(segment, pe))
+        return NULL;
+    return segment->region.targets[pe].base + ((const char *)object - segment->region.base);
+}
+
+/* False on every PE unless all can map the buffers, and have passed the same ones. */
+static bool reduce_directly(struct hw_team *team, void *dest, const void *source, size_t count,
+                            enum hw_op op, enum hw_type type) {
+    struct hw_mapped_buffers *buffers = hw_allocate((size_t)team->size * sizeof *buffers);
+    bool are_mapped = true;
+    for (int rank = 0; rank < team->size; rank++) {
+        buffers[rank].input = mapped_at(team, rank, source);
+        buffers[rank].output = mapped_at(team, rank, dest);
+        are_mapped &= buffers[rank].input && buffers[rank].output;
+    }
+    uint64_t hash = hw_mix(hw_mix(symmetric_name(dest), symmetric_name(source)), count);
+    bool is_agreed = all_agree(team, hw_mix(hash, op * HW_TYPE_COUNT + type), are_mapped);
+    if (is_agreed) {
+        struct hw_reduction reduction = hw_reduction_of(op, type);
+        hw_coll_reduce_share(team, buffers, count, &reduction);
+        hw_coll_barrier(team);
+    }
+    free(buffers);
+    return is_agreed;
+}
+
 int reduce(const char *call, struct hw_team *team, void *dest, const void *source, size_t count,
            enum hw_op op, enum hw_type type) {
     if (!team)
         return 1;
     size_t size = bytes_of(count, hw_type_size(type));
     check_buffers(dest, size, source, size, call);
-    hw_coll_allreduce(team, dest, source, count, op, type);
+    bool is_worth_trying = size >= DIRECT_REDUCTION && face.is_all_mapped && team->size > 1;
+    if (!is_worth_trying || !reduce_directly(team, dest, source, count, op, type))
+        hw_coll_allreduce(team, dest, source, count, op, type);
     return 0;
 }
 

@@ -10,6 +10,9 @@ struct hw_team *core_team(shmem_team_t handle, const char *call);
 /* NULL for a PE outside the set. */
 struct hw_team *active_set(int start, int log_stride, int size, const long *sync, const char *call);
 
+/* A barrier that also tells whether all PEs are willing, and have the same hash. */
+bool all_agree(struct hw_team *team, uint64_t hash, bool is_willing);
+
 int broadcast(const char *call, struct hw_team *team, void *dest, const void *source, size_t size,
               int root, bool writes_root);
 int collect(const char *call, struct hw_team *team, void *dest, const void *source, size_t size);

@@ -9,6 +9,7 @@
 #include "coll/coll.h"
 #include "coll/region.h"
 #include "shmem/address.h"
+#include "shmem/collective.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -133,11 +134,8 @@ HW_COLD static void report_mismatch(const struct request *mine, const char *call
 
 static void agree(struct request request, const char *call) {
     uint64_t hash = hw_mix(hw_mix(request.offset, request.size), request.alignment);
-    uint64_t mine[] = {hash, ~hash};
-    uint64_t any[2];
     complete_default_context();
-    hw_coll_allreduce(face.world.core, any, mine, 2, HW_OP_BIT_OR, HW_UINT64);
-    if (HW_UNLIKELY(any[0] & any[1]))
+    if (HW_UNLIKELY(!all_agree(face.world.core, hash, true)))
         report_mismatch(&request, call);
 }
 

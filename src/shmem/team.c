@@ -112,10 +112,8 @@ struct hw_team *active_set(int start, int log_stride, int size, const long *sync
 
     uint64_t salt = hw_mix((uint64_t)start << 32 | (uint64_t)size, (uint64_t)log_stride);
     /* Threads may run collectives on one set at once, which only their pSync arrays tell apart. */
-    const struct segment *segment = face.is_threaded ? segment_of(sync, 1) : NULL;
-    if (segment)
-        salt = hw_mix(salt, ((uintptr_t)sync - (uintptr_t)segment->region.base) * 2 +
-                                (segment == &face.heap));
+    if (face.is_threaded)
+        salt = hw_mix(salt, symmetric_name(sync));
     hw_guard(&lock);
     struct hw_team *team = hw_map_find(&active_sets, salt);
     if (HW_UNLIKELY(!team)) {

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-enum { COUNT = 3000 };
+enum { COUNT = 6000 };
 
 static long sync_array[_SHMEM_REDUCE_SYNC_SIZE];
 static int work[COUNT / 2 + _SHMEM_REDUCE_MIN_WRKDATA_SIZE];

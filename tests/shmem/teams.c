@@ -1,4 +1,4 @@
-/* Teams, their contexts and their collectives. Ranks: 1 5 */
+/* Teams, their contexts and their collectives. Ranks: 1 7 */
 #include "pes.h"
 
 #include <complex.h>
@@ -72,6 +72,21 @@ static void arithmetic(shmem_team_t team, int rank, int size) {
     CHECK_EQUAL(shmem_long_max_reduce(team, NULL, NULL, 0), 0);
 }
 
+/* Long sums take another path, and must round as short ones do, also in place and when the PEs
+ * stray from the standard by passing different arrays. */
+static void same_bits(shmem_team_t team, int rank) {
+    enum { LONG = 12345, SHORT = 100 };
+    static double addends[LONG], sums[LONG + 1], short_sums[SHORT];
+    uint64_t seed = (uint64_t)rank;
+    for (int i = 0; i < LONG; i++)
+        addends[i] = i < SHORT ? 1.0 / (double)(1 + random_size(&seed, 30)) : addends[i - SHORT];
+    shmem_sum_reduce(team, short_sums, addends, SHORT);
+    shmem_sum_reduce(team, sums + rank % 2, addends, LONG);
+    shmem_sum_reduce(team, addends, addends, LONG);
+    for (int i = 0; i < LONG; i++)
+        CHECK(addends[i] == short_sums[i % SHORT] && sums[i + rank % 2] == addends[i]);
+}
+
 /* Both count PEs as the team does. The context is left for the team to destroy. */
 static void contexts_and_pointers(shmem_team_t team, int rank, int size) {
     static int owner;
@@ -99,6 +114,7 @@ static void exercise(shmem_team_t team, int rank, int size) {
         return;
     movements(team, rank, size);
     arithmetic(team, rank, size);
+    same_bits(team, rank);
     contexts_and_pointers(team, rank, size);
 }
 
