@@ -49,7 +49,7 @@ static void add_writable(const ElfW(Phdr) * segment) {
 }
 
 static void read_image(void) {
-    if (image.headers)
+    if (image.header_count)
         return;
     dl_iterate_phdr(take_executable, NULL);
     for (size_t i = 0; i < image.header_count; i++) {

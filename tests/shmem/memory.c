@@ -89,7 +89,8 @@ static void fork_shares_nothing(void) {
         written_early = 0;
         _exit(!is_intact);
     }
-    initialized = sparse[MIB] = 1;
+    initialized = 1;
+    sparse[MIB] = 1;
     CHECK(write(go[1], "", 1) == 1 && waitpid(child, &status, 0) == child && status == 0);
     CHECK(written_early == 12 && resident_bytes(sparse, sizeof sparse) < 8 * MIB);
     initialized = 11;

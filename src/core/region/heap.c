@@ -73,14 +73,10 @@ static void remove_gap(struct hw_heap *heap, struct hw_heap_gap *gap) {
     split(heap->gaps, gap->offset, &low, &high);
     split(high, gap->offset + 1, &same, &high);
     heap->gaps = join(low, high);
-    free(same);
+    free(gap);
 }
 
 static void reshape_gap(struct hw_heap *heap, struct hw_heap_gap *gap, size_t offset, size_t end) {
-    if (offset == end) {
-        remove_gap(heap, gap);
-        return;
-    }
     gap->offset = offset;
     gap->size = end - offset;
     refresh_path(heap->gaps, offset);
@@ -112,7 +108,10 @@ static void set_dumped(struct hw_heap *heap, size_t size, int advice) {
 static void take(struct hw_heap *heap, struct hw_heap_gap *gap, size_t offset, size_t size) {
     size_t start = gap->offset;
     gap->freed -= hw_min(gap->freed, size);
-    reshape_gap(heap, gap, offset + size, start + gap->size);
+    if (offset + size == start + gap->size)
+        remove_gap(heap, gap);
+    else
+        reshape_gap(heap, gap, offset + size, start + gap->size);
     if (start < offset)
         add_gap(heap, start, offset - start);
     heap->used += size;
@@ -135,7 +134,7 @@ static void give_back(struct hw_heap *heap, size_t offset, size_t size) {
     }
 
     struct hw_heap_gap *gap = before ? before : after;
-    if (before && after)
+    if (after && after != gap)
         remove_gap(heap, after);
     if (gap)
         reshape_gap(heap, gap, offset, end);
