@@ -1,0 +1,4 @@
+add_executable(three_faces three_faces.c)
+target_compile_definitions(three_faces PRIVATE GASNET_SEQ)
+target_link_libraries(three_faces PRIVATE mpi oshmem gasnet)
+set_target_properties(three_faces PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -22,7 +22,7 @@ def launch(*arguments, limit=None, **variables):
         preexec_fn=limit and (lambda: resource.setrlimit(limit[0], (limit[1], limit[1]))),
         capture_output=True,
         text=True,
-        timeout=60,
+        timeout=30,
     )
 
 
@@ -129,6 +129,23 @@ class Lifetime(Case):
     def test_version_and_info_are_printed_once(self):
         self.assertRegex(run("none", SMA_VERSION="").stdout, r"\AHawser [\d.]+, OpenSHMEM 1.6\n\Z")
         self.assertEqual(run("none", SHMEM_INFO="1").stdout.count("SHMEM_SYMMETRIC_SIZE"), 1)
+
+
+class Faces(Case):
+    def test_they_start_and_finish_in_any_order(self):
+        program = PROGRAMS / "shmem_faces"
+        for order in ("MSGms", "MGSsm", "SMGsm", "SGMms", "GMSms", "GSMsm", "SsMmSsG", "MmGSs"):
+            with self.subTest(order):
+                self.assert_prints(launch("-n", 3, program, order), "")
+        for order in ("MSGms", "SsMmSsG"):
+            with self.subTest(order, nodes=2):
+                self.assert_prints(launch("-n", 2, program, order, HAWSER_RANKS_PER_NODE="1"), "")
+
+    def test_the_example_gets_its_answer(self):
+        for ranks, variables in ((1, {}), (4, {}), (3, {"HAWSER_RANKS_PER_NODE": "2"})):
+            result = launch("-n", ranks, PREFIX / "examples/three_faces", **variables)
+            self.assertEqual(result.returncode, 0, result.stderr)
+            self.assertIn("166211 in 7 and 166032 in 9. That is right.", result.stdout)
 
 
 class Interface(unittest.TestCase):

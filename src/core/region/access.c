@@ -107,7 +107,7 @@ void hw_accumulate_at(struct hw_target *target, size_t offset, const struct hw_l
 }
 
 struct hw_card hw_target_find(const struct hw_target *target, size_t offset, struct hw_lane *lane) {
-    struct hw_card card;
+    struct hw_card card = {0};
     struct hw_operation operation = {.kind = HW_PACKET_FIND,
                                      .here = hw_bytes(&card, sizeof card),
                                      .there = hw_bytes((char *)offset, sizeof card)};

@@ -20,7 +20,7 @@ static const struct sample {
     {"huge", HW_PACKET_GET, {0, 0, 8, UINT32_MAX}, .size_change = 0},
     {"short_data", HW_PACKET_PUT, {0, 0, 16, 1}, .size_change = 8},
     {"short_header", HW_PACKET_PUT, {0}, .size_change = -40},
-    {"missing_runs", HW_PACKET_GET, {0, 0, 8, 1}, .more_runs = (uint64_t)1 << 61},
+    {"missing_runs", HW_PACKET_GET, {0, 0, 8, 1}, .more_runs = 1 << 30},
     {"wrong_key", HW_PACKET_GET, {0, 0, 8, 1}, .key_change = (uint64_t)1 << 40},
     {"bad_atomic", HW_PACKET_ATOMIC, {0, 0, 255, 0}, .size_change = 0},
     {"stray_reply", HW_PACKET_REPLY, {0}, .size_change = 0},
