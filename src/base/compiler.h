@@ -54,7 +54,7 @@ static inline void hw_drain_stores(void) {
 /* Asks for a cache line in a state in which it can be written. */
 static inline void hw_prefetch_to_write(const void *address) {
 #if defined(__x86_64__)
-    __asm__("prefetchw %0" : : "m"(*(const char *)address));
+    __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
 #else
     __builtin_prefetch(address, 1);
 #endif

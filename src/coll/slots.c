@@ -13,8 +13,6 @@ enum {
     POLLS_PER_LOOK = 64,
     FAST_POLLS = 512,
     SHORT_LAP = 32 * HW_KIB,
-    /* A copier counts copies between its trials, so very long ones would make it slow to adapt. */
-    COPIER_STEP = 32 * HW_KIB,
 };
 
 static uint64_t mark_of(const struct hw_logged_call *entry) {
@@ -110,13 +108,6 @@ char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size) {
     slots->ring_head = start + length;
     return length ? slots->own->ring + start % HW_SLOTS_RING
                   : hw_slot_of(slots, slots->rank)->payload;
-}
-
-void hw_slots_copy_long(struct hw_contest *contest, char *to, const char *from, size_t size,
-                        bool is_for_peer) {
-    for (size_t done = 0; done < size; done += COPIER_STEP)
-        hw_copier_copy(contest, to + done, from + done, hw_min(size - done, COPIER_STEP),
-                       is_for_peer);
 }
 
 HW_COLD static void wake_everybody(const struct hw_slots *slots) {

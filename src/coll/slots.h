@@ -78,7 +78,7 @@ struct hw_slots {
     uint64_t ring_head;             /* bytes ever taken */
     uint64_t ring_starts[HW_SLOTS]; /* the head when each recent round began */
     size_t largest_portion;         /* of a post that has one for each rank */
-    struct hw_contest to_posts, from_posts;
+    struct hw_copier copier;
     bool is_crowded; /* as rank 0 sees it */
     bool is_stalled;
     /* Cells are written and read at one stroke, before the other rank takes the line away. */
@@ -259,26 +259,21 @@ HW_INLINE bool hw_slots_await(struct hw_slots_call *call, int first, int end) {
     return true;
 }
 
-void hw_slots_copy_long(struct hw_contest *contest, char *to, const char *from, size_t size,
-                        bool is_for_peer);
-
 /* Copies into a post, and out of one. */
 HW_INLINE void hw_slots_pack(struct hw_slots *slots, char *to, const struct hw_buffer *from,
                              size_t offset, size_t size) {
     if (size == sizeof(uint64_t) && !from->layout)
         memcpy(to, from->base + offset, sizeof(uint64_t));
-    else if (size >= HW_COPIER_MIN && !from->layout)
-        hw_slots_copy_long(&slots->to_posts, to, from->base + offset, size, true);
     else if (size)
-        hw_pack(to, from, offset, size);
+        hw_copier_give(&slots->copier, to, from, offset, size);
 }
 
 HW_INLINE void hw_slots_unpack(struct hw_slots *slots, const struct hw_buffer *to, size_t offset,
                                const char *from, size_t size) {
     if (size == sizeof(uint64_t) && !to->layout)
         memcpy(to->base + offset, from, sizeof(uint64_t));
-    else if (size >= HW_COPIER_MIN && !to->layout)
-        hw_slots_copy_long(&slots->from_posts, to->base + offset, from, size, false);
+    else if (size && !to->layout)
+        hw_copier_take(&slots->copier, to->base + offset, from, size);
     else if (size)
         hw_unpack(to, offset, from, size);
 }

@@ -17,6 +17,8 @@ enum {
      */
     SMALLEST = 2 * HW_KIB,
     STAGE_SIZE = 8 * HW_KIB,
+    /* Rounds are counted in turns, so very long ones would make a copier slow to adapt. */
+    LONGEST_TURN = 32 * HW_KIB,
     PERIOD = 2048,
     WARM_UP = 64,
 };
@@ -39,6 +41,9 @@ static void copy_by(enum method method, void *to, const void *from, size_t size)
 /* Only vector code can gather, so the other methods copy from a stage in the nearest cache. */
 static HW_NOINLINE void pack_by(enum method method, struct work work) {
     if (method == BY_VECTORS) {
+        /* Narrow stores would fill the processor's queue while asking for only a few lines. */
+        for (size_t at = 0; at < work.size; at += HW_CACHE_LINE)
+            hw_prefetch_to_write((char *)work.to + at);
         hw_pack(work.to, work.from, work.offset, work.size);
         return;
     }
@@ -75,13 +80,20 @@ HW_INLINE void take_turn(struct hw_contest *contest, unsigned methods, struct wo
         work_by(turn.method, work);
 }
 
+static HW_NOINLINE void take_turns(struct hw_contest *contest, unsigned methods, struct work work) {
+    for (size_t at = 0; at < work.size; at += LONGEST_TURN)
+        take_turn(contest, methods,
+                  (struct work){(char *)work.to + at, work.from, work.offset + at,
+                                hw_min(work.size - at, LONGEST_TURN)});
+}
+
 void hw_copier_give(struct hw_copier *copier, void *to, const struct hw_buffer *from, size_t offset,
                     size_t size) {
     if (size < SMALLEST)
         hw_pack(to, from, offset, size);
     else
-        take_turn(from->layout ? &copier->packing : &copier->giving, METHODS,
-                  (struct work){to, from, offset, size});
+        take_turns(from->layout ? &copier->packing : &copier->giving, METHODS,
+                   (struct work){to, from, offset, size});
 }
 
 void hw_copier_take(struct hw_copier *copier, void *to, const void *from, size_t size) {
@@ -90,5 +102,5 @@ void hw_copier_take(struct hw_copier *copier, void *to, const void *from, size_t
     if (size < SMALLEST)
         hw_copy(to, from, size);
     else
-        take_turn(&copier->taking, BY_STREAMING, (struct work){to, &bytes, 0, size});
+        take_turns(&copier->taking, BY_STREAMING, (struct work){to, &bytes, 0, size});
 }

@@ -216,24 +216,7 @@ HW_INLINE void move(const struct hw_buffer *buffer, size_t offset, size_t size, 
         move_bytes(range, direction);
 }
 
-/* A piece of a message goes to lines that the receiver's core holds. Narrow stores would fill the
- * processor's queue while asking for only a few of them, so ask for all at once. */
-enum { SMALLEST_CLAIM = 512, LARGEST_CLAIM = 16 * HW_KIB };
-
-#if defined(__x86_64__)
-__attribute__((target("prfchw")))
-#endif
-static void
-claim_lines(char *packed, size_t size) {
-    for (size_t at = 0; at < size; at += HW_CACHE_LINE) {
-        __builtin_prefetch(packed + at, 1);
-        __asm__ volatile(""); /* GCC would drop a function that only prefetches */
-    }
-}
-
 void hw_pack(void *packed, const struct hw_buffer *from, size_t offset, size_t size) {
-    if (from->layout && size >= SMALLEST_CLAIM && size <= LARGEST_CLAIM)
-        claim_lines(packed, size);
     move(from, offset, size, packed, HW_PACK);
 }
 
