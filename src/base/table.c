@@ -7,6 +7,11 @@
 static const uint32_t ID_MARK = 1U << 31;
 static const size_t CHUNK_BYTES = HW_TABLE_CHUNK * sizeof(struct hw_table_slot);
 
+/* LeakSanitizer does not search mappings. In a program that runs under it, an item that only a
+ * table points to would count as lost. */
+__attribute__((weak)) void __lsan_register_root_region(const void *start, size_t size);
+__attribute__((weak)) void __lsan_unregister_root_region(const void *start, size_t size);
+
 static struct hw_table_slot *slot_at(struct hw_table *table, uint32_t index) {
     struct hw_table_slot *_Atomic *place = &table->chunks[index / HW_TABLE_CHUNK];
     struct hw_table_slot *chunk = atomic_load_explicit(place, memory_order_relaxed);
@@ -15,6 +20,8 @@ static struct hw_table_slot *slot_at(struct hw_table *table, uint32_t index) {
         chunk = mmap(NULL, CHUNK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (chunk == MAP_FAILED)
             hw_fatal("cannot grow a table: %m");
+        if (__lsan_register_root_region)
+            __lsan_register_root_region(chunk, CHUNK_BYTES);
         atomic_store_explicit(place, chunk, memory_order_release);
     }
     return &chunk[index % HW_TABLE_CHUNK];
@@ -70,6 +77,8 @@ void hw_table_place(struct hw_table *table, uint32_t id, void *item) {
 void hw_table_clear(struct hw_table *table) {
     for (size_t number = 0; number < HW_COUNT_OF(table->chunks) && table->chunks[number];
          number++) {
+        if (__lsan_unregister_root_region)
+            __lsan_unregister_root_region(table->chunks[number], CHUNK_BYTES);
         munmap(table->chunks[number], CHUNK_BYTES);
         table->chunks[number] = NULL;
     }
