@@ -56,21 +56,21 @@ static const struct object *responsible_for(const struct object *on) {
     return on;
 }
 
-static void call_users_function(const struct errhandler *handler, uint32_t id, int code) {
+static void call_users_function(const struct errhandler *handler, uint32_t id, int *code) {
     if (handler->serves == KIND_FILE) {
         MPI_File file = HANDLE_OF(MPI_File, id);
-        ((MPI_File_errhandler_function *)handler->function)(&file, &code);
+        ((MPI_File_errhandler_function *)handler->function)(&file, code);
     } else { /* windows and sessions have handles of the same form */
         MPI_Comm comm = HANDLE_OF(MPI_Comm, id);
-        ((MPI_Comm_errhandler_function *)handler->function)(&comm, &code);
+        ((MPI_Comm_errhandler_function *)handler->function)(&comm, code);
     }
 }
 
-int error_raise(const void *on, int code) {
+int error_raise_last(const void *on, int code) {
     const struct object *object = responsible_for(on);
     struct errhandler *handler = hold_handler_of(object);
     if (object && handler->function) {
-        call_users_function(handler, object->id, code);
+        call_users_function(handler, object->id, &code);
         errhandler_release(handler);
     } else if (handler != &errors_return) {
         char text[MPI_MAX_ERROR_STRING];
@@ -78,6 +78,11 @@ int error_raise(const void *on, int code) {
             hw_fatal("%s: error code %d", current_call(), code);
         hw_fatal("%s", text);
     }
+    return code;
+}
+
+int error_raise(const void *on, int code) {
+    error_raise_last(on, code);
     return code;
 }
 

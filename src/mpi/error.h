@@ -14,6 +14,8 @@
 HW_COLD int error_code(int error_class, const char *format, ...) HW_PRINTF(2);
 /* Calls the handler with a code, and returns that code. */
 HW_COLD int error_raise(const void *on, int code);
+/* The same as a call's last act. Returns what the handler left in the code, even MPI_SUCCESS. */
+HW_COLD int error_raise_last(const void *on, int code);
 /* The class of any code, or -1. */
 int error_class_of(int code);
 /* The MPI function that the program is in, such as "MPI_Send". Slow: it reads the stack. */
