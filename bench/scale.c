@@ -50,10 +50,16 @@ static void measure(double figures[FIGURES]) {
     closedir(folder);
 }
 
-static void shift(int rank, int ranks, int distance) {
-    int token = 0;
-    MPI_Sendrecv_replace(&token, 1, MPI_INT, (rank + distance) % ranks, 0,
-                         (rank + ranks - distance) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+/* Sends to each of so many ranks after this one, and receives from as many before it. */
+static void exchange(int rank, int ranks, int neighbors) {
+    MPI_Request *pending = calloc(2 * (size_t)neighbors, sizeof *pending);
+    for (int i = 0; i < neighbors; i++) {
+        MPI_Irecv(NULL, 0, MPI_INT, (rank + ranks - 1 - i) % ranks, 0, MPI_COMM_WORLD, &pending[i]);
+        MPI_Isend(NULL, 0, MPI_INT, (rank + 1 + i) % ranks, 0, MPI_COMM_WORLD,
+                  &pending[neighbors + i]);
+    }
+    MPI_Waitall(2 * neighbors, pending, MPI_STATUSES_IGNORE);
+    free(pending);
 }
 
 int main(int argc, char **argv) {
@@ -65,12 +71,11 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     measure(own[0]);
-    shift(rank, ranks, 1);
+    exchange(rank, ranks, 1);
     MPI_Barrier(MPI_COMM_WORLD);
     measure(own[1]);
     MPI_Barrier(MPI_COMM_WORLD);
-    for (int distance = 2; distance < ranks; distance++)
-        shift(rank, ranks, distance);
+    exchange(rank, ranks, ranks - 1);
     measure(own[2]);
 
     MPI_Reduce(own, sum, STAGES * FIGURES, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
