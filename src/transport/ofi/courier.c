@@ -22,18 +22,28 @@ enum {
 };
 
 static struct {
-    int timer, nudge;
-    atomic_bool is_reminded;
+    int nudge;
     pid_t process;
     uint64_t checked_at, rounds_seen[HW_ENDPOINTS];
 } courier;
 
-void hw_courier_remind(void) {
-    /* The endpoint's lock orders this after the courier's clearing, or the work before its push. */
-    if (atomic_load_explicit(&courier.is_reminded, memory_order_relaxed))
+static void set_reminder(struct hw_endpoint *endpoint) {
+    timerfd_settime(endpoint->reminder, 0, &(struct itimerspec){.it_value.tv_nsec = REMINDER}, NULL);
+}
+
+void hw_courier_remind(struct hw_endpoint *endpoint) {
+    /* Stored before the clock is read, so a timer that is not yet due will find it. */
+    atomic_store(&endpoint->wants_push, true);
+    uint64_t now = hw_now();
+    /* Putting the timer off costs far less than a wake-up, and harms no other stream if there is
+     * none. One that keeps being refused needs the courier all the same. */
+    const struct hw_stream *first =
+        HW_CONTAINER_OF(endpoint->waiting.next, struct hw_stream, waiting_node);
+    bool may_put_off = endpoint->waiting.next == endpoint->waiting.previous && first->is_held;
+    if (endpoint->reminder_due > now + (may_put_off ? REMINDER / 4 : 0))
         return;
-    atomic_store_explicit(&courier.is_reminded, true, memory_order_relaxed);
-    timerfd_settime(courier.timer, 0, &(struct itimerspec){.it_value.tv_nsec = REMINDER}, NULL);
+    endpoint->reminder_due = now + REMINDER;
+    set_reminder(endpoint);
 }
 
 void hw_ofi_note_sleep(int lane, bool is_asleep) {
@@ -80,20 +90,19 @@ static int serve(struct hw_endpoint *endpoint, struct pollfd *watch) {
     return pause;
 }
 
-static void push_late(void) {
-    atomic_store_explicit(&courier.is_reminded, false, memory_order_relaxed);
-    for (int index = 0; index < HW_ENDPOINTS; index++) {
-        struct hw_endpoint *endpoint = &hw_network.endpoints[index];
-        if (!hw_lock_try(&endpoint->lock)) {
-            hw_courier_remind();
-            continue;
-        }
-        hw_endpoint_push(endpoint);
-        /* What is still waiting needs a connection, or a buffer. */
-        if (!hw_list_is_empty(&endpoint->waiting))
-            hw_endpoint_drain(endpoint, -1);
-        hw_endpoint_unlock(endpoint);
+static void push_late(struct hw_endpoint *endpoint) {
+    uint64_t expiries;
+    if (read(endpoint->reminder, &expiries, sizeof expiries) < 0 || !endpoint->wants_push)
+        return;
+    if (!hw_lock_try(&endpoint->lock)) {
+        set_reminder(endpoint);
+        return;
     }
+    hw_endpoint_push(endpoint);
+    /* What is still waiting needs a connection, or a buffer. */
+    if (!hw_list_is_empty(&endpoint->waiting))
+        hw_endpoint_drain(endpoint, -1);
+    hw_endpoint_unlock(endpoint);
 }
 
 static void check_health(void) {
@@ -109,11 +118,13 @@ static void check_health(void) {
 }
 
 static void *run(void *unused) {
-    enum { TIMER = HW_ENDPOINTS, NUDGE, WATCHES };
-    struct pollfd watches[WATCHES] = {{.events = POLLIN},
-                                      {.events = POLLIN},
-                                      [TIMER] = {courier.timer, POLLIN, 0},
-                                      [NUDGE] = {courier.nudge, POLLIN, 0}};
+    enum { REMINDERS = HW_ENDPOINTS, NUDGE = REMINDERS + HW_ENDPOINTS, WATCHES };
+    struct pollfd watches[WATCHES] = {[NUDGE] = {courier.nudge, POLLIN, 0}};
+    for (int index = 0; index < HW_ENDPOINTS; index++) {
+        watches[index].events = POLLIN;
+        watches[REMINDERS + index] =
+            (struct pollfd){hw_network.endpoints[index].reminder, POLLIN, 0};
+    }
     for (uint64_t glanced_at = 0;;) {
         uint64_t now = hw_now();
         bool has_rested = now - glanced_at >= REMINDER / 2;
@@ -131,18 +142,25 @@ static void *run(void *unused) {
         uint64_t count;
         if (watches[NUDGE].revents)
             eventfd_read(courier.nudge, &count);
-        if (watches[TIMER].revents && read(courier.timer, &count, sizeof count) > 0)
-            push_late();
+        for (int index = 0; index < HW_ENDPOINTS; index++)
+            if (watches[REMINDERS + index].revents)
+                push_late(&hw_network.endpoints[index]);
         check_health();
     }
     return unused;
 }
 
-void hw_courier_start(void) {
-    courier.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    courier.nudge = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (courier.timer < 0 || courier.nudge < 0)
+static int opened(int descriptor) {
+    if (descriptor < 0)
         hw_fatal("cannot open the descriptors that the network needs: %m (see ulimit -n)");
+    return descriptor;
+}
+
+void hw_courier_start(void) {
+    for (int index = 0; index < HW_ENDPOINTS; index++)
+        hw_network.endpoints[index].reminder =
+            opened(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+    courier.nudge = opened(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     courier.process = getpid();
     courier.checked_at = hw_now();
     pthread_detach(hw_thread_start("hawser-courier", run, NULL));

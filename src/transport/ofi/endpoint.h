@@ -104,6 +104,9 @@ struct hw_endpoint {
     struct fid_wait *wait_set;
     int descriptor; /* readable when there may be work; -1 if the provider has none */
 
+    int reminder; /* a timer */
+    uint64_t reminder_due;
+    atomic_bool wants_push; /* what the reminder was set for may still be waiting */
     atomic_int sleepers;
     atomic_bool is_watched; /* the courier is waiting on the descriptor */
 };
@@ -186,7 +189,7 @@ bool hw_rdma_deliver(struct hw_endpoint *endpoint, struct hw_tray *tray);
 /* courier.c */
 void hw_courier_start(void);
 /* Has the courier push the waiting streams shortly, in case nobody else does. */
-void hw_courier_remind(void);
+void hw_courier_remind(struct hw_endpoint *endpoint);
 
 /* health.c */
 /* Examines every stream. Returns whether the peers have all that was sent to them. */

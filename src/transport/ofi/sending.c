@@ -142,7 +142,7 @@ static HW_COLD void note_refusal(struct hw_stream *stream, int error) {
         stream->retry_at = now + RETRY_PAUSE;
     if (error != -FI_EAGAIN)
         stream->health.error = -error;
-    hw_courier_remind();
+    hw_courier_remind(stream->endpoint);
 }
 
 void hw_stream_push(struct hw_stream *stream) {
@@ -152,7 +152,7 @@ void hw_stream_push(struct hw_stream *stream) {
         return;
     }
     if (HW_UNLIKELY(stream->retry_at) && hw_now() < stream->retry_at) {
-        hw_courier_remind();
+        hw_courier_remind(stream->endpoint);
         return;
     }
     int error = post_all(stream);
@@ -178,6 +178,8 @@ void hw_endpoint_push(struct hw_endpoint *endpoint) {
             learn_from_holding(stream);
         hw_stream_push(stream);
     }
+    if (hw_list_is_empty(&endpoint->waiting))
+        atomic_store_explicit(&endpoint->wants_push, false, memory_order_relaxed);
 }
 
 void hw_stream_signal(struct hw_stream *stream, unsigned flags) {
@@ -249,7 +251,7 @@ static void commit(struct hw_link *link, unsigned kind, size_t size) {
     } else if (!stream->is_held) {
         stream->is_held = true;
         set_waiting(stream, true);
-        hw_courier_remind();
+        hw_courier_remind(stream->endpoint);
     }
     hw_endpoint_unlock(endpoint);
 }
