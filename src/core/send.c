@@ -117,8 +117,10 @@ static bool goes_eagerly(const struct hw_send *send, struct hw_route *route) {
     if (size > hw_min(hw_settings.eager_limit, HW_EAGER_MAX) ||
         !route->link.transport->has_room(&route->link, size + size / 32))
         return false;
-    if (size <= HW_FREELY_EAGER || !route->link.writer.ring)
+    if (size <= HW_FREELY_EAGER)
         return true;
+    if (!route->link.writer.ring)
+        return !route->link.stream || send->buffer.layout || !hw_rdma_suits(size, size);
     uint16_t *invited = &route->invited[hw_size_class(size)];
     if (*invited == 0)
         return false;

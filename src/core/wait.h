@@ -51,7 +51,8 @@ void hw_wake_threads(void);
 /* After a store to a region, which spares unannounced waiters the rest of their nap. */
 void hw_wake_unannounced(void);
 
-/* Says whether the helper thread is often needed. Waits then do not spin on the core that it needs. */
+/* Says whether the helper thread is often needed. Waits then do not spin on the core that it needs.
+ */
 void hw_wait_share_core(bool shares);
 
 /* Whether ranks outnumber the cores that they can use. */

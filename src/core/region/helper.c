@@ -32,7 +32,10 @@ static void ask_for_short_slices(void) {
 }
 
 static void *serve(void *lane) {
-    ask_for_short_slices();
+    /* Across nodes the helper more often takes turns with a program that waits, which this slows.
+     */
+    if (hw_job.node_count == 1)
+        ask_for_short_slices();
     for (struct hw_waiter waiter = hw_waiter(lane);
          !atomic_load(&should_stop) || hw_routes_are_busy(lane);)
         hw_wait_step(&waiter);

@@ -28,7 +28,8 @@ static struct {
 } courier;
 
 static void set_reminder(struct hw_endpoint *endpoint) {
-    timerfd_settime(endpoint->reminder, 0, &(struct itimerspec){.it_value.tv_nsec = REMINDER}, NULL);
+    timerfd_settime(endpoint->reminder, 0, &(struct itimerspec){.it_value.tv_nsec = REMINDER},
+                    NULL);
 }
 
 void hw_courier_remind(struct hw_endpoint *endpoint) {

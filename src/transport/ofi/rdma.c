@@ -80,8 +80,9 @@ static int post(struct piece *piece) {
                                         transfer->there.key},
         .rma_iov_count = 1,
         .context = &piece->posting};
-    return (int)(transfer->is_write ? fi_writemsg(ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
-                                    : fi_readmsg(ep, &message, FI_COMPLETION));
+    return (int)(transfer->is_write
+                     ? fi_writemsg(ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
+                     : fi_readmsg(ep, &message, FI_COMPLETION));
 }
 
 int hw_rdma_push(struct hw_stream *stream) {
@@ -95,9 +96,10 @@ int hw_rdma_push(struct hw_stream *stream) {
             return -FI_EAGAIN;
         struct operation *operation = operation_of(stream->unsent_rdmas.next);
         struct piece *piece = hw_allocate(sizeof *piece);
-        *piece = (struct piece){.posting.kind = HW_POSTED_RDMA,
-                                .operation = operation,
-                                .size = hw_min(operation->transfer.size - operation->posted, longest)};
+        *piece =
+            (struct piece){.posting.kind = HW_POSTED_RDMA,
+                           .operation = operation,
+                           .size = hw_min(operation->transfer.size - operation->posted, longest)};
         int error = post(piece);
         if (error) {
             free(piece);

@@ -15,6 +15,7 @@ enum {
     BURST_GAP = 3 * HW_MICROSECOND, /* packets further apart than this are lone ones */
     STRANDED =
         100 * HW_MICROSECOND, /* a short burst that was held this long should not have been */
+    SHORT_BURST = 2,
     LONGEST_UNHELD_BURST = 16,
     LESSON_LASTS = 100 * HW_MILLISECOND,
     WORTH_SENDING = 16 * HW_KIB, /* from here on, the receiver gains more by starting early */
@@ -167,7 +168,7 @@ static void learn_from_holding(struct hw_stream *stream) {
     uint64_t now = hw_now();
     if (stream->burst <= LONGEST_UNHELD_BURST && now - stream->sent_at > STRANDED) {
         stream->burst_before_holding = stream->burst;
-        stream->stranded_at = now;
+        stream->stranded_at = stream->sent_at;
     }
 }
 
@@ -196,11 +197,16 @@ static bool follows_at_once(struct hw_stream *stream) {
     return stream->sent_in_round == round && hw_now() - stream->sent_at < BURST_GAP;
 }
 
+/* Holding sets a timer, which a mere pair of packets does not repay. */
+static void begin_burst(struct hw_stream *stream) {
+    if (stream->sent_at - stream->stranded_at > LESSON_LASTS)
+        stream->burst_before_holding = stream->burst > SHORT_BURST ? 1 : SHORT_BURST;
+    stream->burst = 0;
+}
+
 static void push_from_lane(struct hw_stream *stream) {
     hw_stream_push(stream);
     stream->sent_at = hw_now();
-    if (stream->sent_at - stream->stranded_at > LESSON_LASTS)
-        stream->burst_before_holding = 1;
     stream->sent_in_round = atomic_load_explicit(&stream->endpoint->round, memory_order_relaxed);
 }
 
@@ -209,7 +215,7 @@ static HW_NOINLINE struct hw_batch *make_room(struct hw_stream *stream, size_t s
     if (last_unsent(stream))
         hw_stream_push(stream);
     else if (!follows_at_once(stream))
-        stream->burst = 0;
+        begin_burst(stream);
 
     /* A lane that only sends must find its credit and its finished buffers here. Those are in the
      * cache, unlike a new one. */
