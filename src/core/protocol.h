@@ -9,6 +9,7 @@
 #pragma once
 
 #include "core/message.h"
+#include "core/region/mappable.h"
 #include "data/copy.h"
 #include "data/vector.h"
 
@@ -20,10 +21,15 @@ struct hw_message_packet {
 /* What a receiver needs to take a message that is not small. */
 struct hw_offer {
     uint64_t size;
-    uint64_t address; /* where a rendezvous' data lies in the sender, if in one block; or 0 */
-    uint64_t key;     /* with the address, a hw_rdma_key, if the data is exposed */
-    uint32_t cookie;  /* 0 if the sender wants no answer */
-    uint8_t is_rendezvous, is_exposed;
+    union {
+        struct {
+            uint64_t address; /* of a rendezvous' data in the sender, if in one block; or 0 */
+            uint64_t key;     /* with the address, a hw_rdma_key, if the data is exposed */
+        };
+        struct hw_place place; /* if the data is mapped */
+    };
+    uint32_t cookie; /* 0 if the sender wants no answer */
+    uint8_t is_rendezvous, is_exposed, is_mapped;
 };
 
 struct hw_opening_packet {
@@ -69,6 +75,13 @@ struct hw_arrival {
     struct hw_offer offer;
     char data[];
 };
+
+/* Whether a peer on this link could reach the whole buffer by loads and stores. */
+static inline bool hw_buffer_find_place(const struct hw_link *link, const struct hw_buffer *buffer,
+                                        struct hw_place *place) {
+    return link->local_rank >= 0 && !buffer->layout &&
+           hw_mappable_find(buffer->base, buffer->size, place);
+}
 
 /* Large messages are classed by powers of four, from 32 KiB. */
 static inline unsigned hw_size_class(size_t size) {

@@ -2,7 +2,7 @@
  *
  *   piped     the sender pushes pieces while the receiver copies them out
  *   split     the kernel copies the back half for the receiver, and the front half for whichever
- *             of the two claims it first
+ *             of the two claims it first. Buffers in mapped memory need no kernel for that
  *
  * Either way both cores work, and a sender that is away computing holds nobody up: when its pieces
  * stop coming, the receiver fetches from the back by kernel copy until the two meet.
@@ -18,6 +18,7 @@
 struct hw_accept_packet {
     uint64_t end;
     uint64_t address, claim; /* in a split: where to write, and the claim to take first */
+    struct hw_place place;   /* of that address, if it is mapped */
     uint32_t send_cookie, receive_cookie;
     uint16_t invited;  /* messages of this size class that may now go eagerly */
     uint8_t may_fetch; /* then the sender's buffer is in use until the receipt */

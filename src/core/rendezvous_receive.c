@@ -102,6 +102,8 @@ static void post_accept(const struct hw_receive *receive, size_t end, unsigned i
                                       .receive_cookie = transfer->cookie,
                                       .invited = (uint16_t)invited,
                                       .may_fetch = transfer->address != 0};
+    if (transfer->claim)
+        hw_buffer_find_place(&transfer->route->link, &receive->buffer, &accept.place);
     hw_route_post(transfer->route, HW_PACKET_ACCEPT, &accept, sizeof accept, NULL, 0);
 }
 
@@ -122,11 +124,16 @@ static bool read_from_sender(const struct hw_receive *receive, size_t offset, si
 /* Takes the last `size` of the missing bytes. False if the kernel refuses. */
 static bool fetch(struct hw_receive *receive, size_t size) {
     struct hw_transfer *transfer = &receive->transfer;
-    if (!read_from_sender(receive, transfer->back - size, size))
+    size_t offset = transfer->back - size;
+    if (transfer->is_mapped)
+        hw_receive_store(transfer->route, &receive->buffer, offset,
+                         (char *)transfer->address + offset, size);
+    else if (read_from_sender(receive, offset, size))
+        hw_count(&hw_route_lane(transfer->route)->counters, HW_COUNTER_KERNEL_COPY_BYTES,
+                 (int64_t)size);
+    else
         return false;
-    hw_count(&hw_route_lane(transfer->route)->counters, HW_COUNTER_KERNEL_COPY_BYTES,
-             (int64_t)size);
-    transfer->back -= size;
+    transfer->back = offset;
     return true;
 }
 
@@ -199,32 +206,33 @@ static void take_own(struct hw_receive *receive, struct hw_send *send, size_t si
     hw_wake_threads();
 }
 
-void hw_rendezvous_accept(struct hw_receive *receive, struct hw_route *route,
-                          const struct hw_offer *offer, bool was_posted) {
-    size_t size = hw_min(offer->size, receive->buffer.size);
-    if (size == 0) {
-        hw_post_receipt(route, offer->cookie, false);
-        hw_completion_finish(&receive->done);
-        return;
-    }
-    if (route->link.peer == hw_job.rank) {
-        take_own(receive, hw_send_named(route, offer->cookie), size);
-        return;
-    }
-    if (route->link.stream && offer->is_exposed && hw_rendezvous_read(receive, route, offer))
-        return;
+/* Takes the data from the sender's mapped memory at once, unless the sender can help. */
+static bool take_mapped(struct hw_receive *receive, struct hw_route *route, const char *data,
+                        uint32_t send_cookie) {
+    struct hw_place place;
+    if (size_of(receive) > HW_FREELY_EAGER &&
+        hw_buffer_find_place(&route->link, &receive->buffer, &place))
+        return false;
+    hw_receive_store(route, &receive->buffer, 0, data, size_of(receive));
+    hw_post_receipt(route, send_cookie, false);
+    hw_completion_finish(&receive->done);
+    return true;
+}
 
-    struct hw_lane *lane = hw_route_lane(route);
-    bool may_fetch = offer->address && hw_kernel_copy_allowed(route->link.local_rank);
+/* The transfer knows its route, the sender's cookie, and where it may fetch from. */
+static void start_transfer(struct hw_receive *receive, bool was_posted) {
     struct hw_transfer *transfer = &receive->transfer;
-    *transfer = (struct hw_transfer){.route = route,
-                                     .cookie = hw_table_add(&lane->receives, receive),
-                                     .send_cookie = offer->cookie,
-                                     .address = may_fetch ? offer->address : 0,
-                                     .back = size};
-    route->incoming += size;
+    struct hw_lane *lane = hw_route_lane(transfer->route);
+    size_t size = size_of(receive);
+    transfer->cookie = hw_table_add(&lane->receives, receive);
+    transfer->back = size;
+    transfer->route->incoming += size;
+
     unsigned piped_turns = CONTEST_PERIOD;
-    if (may_fetch && !receive->buffer.layout && size > HW_FREELY_EAGER) {
+    if (transfer->is_mapped) {
+        transfer->turn.method = SPLIT;
+        piped_turns = 0;
+    } else if (transfer->address && !receive->buffer.layout && size > HW_FREELY_EAGER) {
         choose_method(receive);
         piped_turns = hw_contest_turns_for(contest_of(receive), PIPED);
     }
@@ -232,6 +240,33 @@ void hw_rendezvous_accept(struct hw_receive *receive, struct hw_route *route,
         transfer->claim = hw_inbox_offer_claim(lane->port.inbox);
     post_accept(receive, transfer->claim ? front_half(receive) : size,
                 was_posted ? piped_turns : 0);
-    if (may_fetch)
+    if (transfer->address)
         watch(transfer);
+}
+
+void hw_rendezvous_accept(struct hw_receive *receive, struct hw_route *route,
+                          const struct hw_offer *offer, bool was_posted) {
+    if (size_of(receive) == 0) {
+        hw_post_receipt(route, offer->cookie, false);
+        hw_completion_finish(&receive->done);
+        return;
+    }
+    if (route->link.peer == hw_job.rank) {
+        take_own(receive, hw_send_named(route, offer->cookie), size_of(receive));
+        return;
+    }
+    if (route->link.stream && offer->is_exposed && hw_rendezvous_read(receive, route, offer))
+        return;
+
+    int sender = route->link.local_rank;
+    const char *mapped = offer->is_mapped && sender >= 0 ? hw_mappable_reach(&offer->place) : NULL;
+    if (mapped && take_mapped(receive, route, mapped, offer->cookie))
+        return;
+    bool may_read = !offer->is_mapped && offer->address && hw_kernel_copy_allowed(sender);
+    receive->transfer =
+        (struct hw_transfer){.route = route,
+                             .send_cookie = offer->cookie,
+                             .address = may_read ? offer->address : (uintptr_t)mapped,
+                             .is_mapped = mapped};
+    start_transfer(receive, was_posted);
 }

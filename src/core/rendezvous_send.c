@@ -2,6 +2,8 @@
 #include "core/rendezvous.h"
 #include "transport/shm/kernel_copy.h"
 
+#include <string.h>
+
 /* Between these the sender polls, since its peer may be sending to it as well. */
 enum { PIECES_PER_TURN = 8 };
 
@@ -34,11 +36,15 @@ static enum hw_progress push(struct hw_outgoing *outgoing, struct hw_route *rout
 }
 
 /* If the kernel refuses, the half goes in pieces. */
-static void write_half(struct hw_send *send, uint64_t address) {
+static void write_half(struct hw_send *send, const struct hw_accept_packet *accept) {
     struct hw_route *route = send->route;
-    if (!hw_kernel_write(route->link.local_rank, address, send->buffer.base, send->end))
+    char *mapped = accept->place.block_size ? hw_mappable_reach(&accept->place) : NULL;
+    if (mapped)
+        memcpy(mapped, send->buffer.base, send->end);
+    else if (hw_kernel_write(route->link.local_rank, accept->address, send->buffer.base, send->end))
+        hw_count(&hw_route_lane(route)->counters, HW_COUNTER_KERNEL_COPY_BYTES, (int64_t)send->end);
+    else
         return;
-    hw_count(&hw_route_lane(route)->counters, HW_COUNTER_KERNEL_COPY_BYTES, (int64_t)send->end);
     send->sent = send->end;
     send->has_written = true;
 }
@@ -57,7 +63,7 @@ void hw_on_accept(struct hw_link *from, const void *packet, size_t size) {
     if (accept->claim) {
         if (from->local_rank < 0 || !hw_inbox_take_claim(from->inbox.inbox, accept->claim))
             return;
-        write_half(send, accept->address);
+        write_half(send, accept);
     }
     send->state = HW_SEND_PUSHING;
     send->receive_cookie = accept->receive_cookie;

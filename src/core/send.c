@@ -130,17 +130,21 @@ static bool goes_eagerly(const struct hw_send *send, struct hw_route *route) {
 
 static bool emit_opening(struct hw_send *send, struct hw_route *route) {
     struct hw_lane *lane = hw_route_lane(route);
-    bool is_eager = goes_eagerly(send, route);
+    struct hw_opening_packet opening = {send->envelope, {.size = send->buffer.size}};
+    opening.offer.is_mapped =
+        send->buffer.size > HW_FREELY_EAGER &&
+        hw_buffer_find_place(&route->link, &send->buffer, &opening.offer.place);
+    bool is_eager = !opening.offer.is_mapped && goes_eagerly(send, route);
     if (!send->cookie && (!is_eager || send->mode == HW_SEND_SYNCHRONOUS))
         send->cookie = hw_table_add(&lane->sends, send);
     send->wants_receipt = send->mode == HW_SEND_SYNCHRONOUS;
 
-    struct hw_opening_packet opening = {send->envelope, {.size = send->buffer.size}};
     if (!is_eager || send->wants_receipt)
         opening.offer.cookie = send->cookie;
     if (!is_eager) {
         opening.offer.is_rendezvous = true;
-        opening.offer.address = send->buffer.layout ? 0 : (uintptr_t)send->buffer.base;
+        if (!opening.offer.is_mapped && !send->buffer.layout)
+            opening.offer.address = (uintptr_t)send->buffer.base;
         if (route->link.stream)
             hw_rendezvous_expose(send, &opening.offer);
         send->wants_receipt = true;

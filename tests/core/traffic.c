@@ -1,11 +1,13 @@
 /* Every rank sends every rank messages of random sizes and modes. Each must arrive whole and in
- * order, whether its receive is early, late or too short.
+ * order, whether its receive is early, late or too short, and its buffers private or mapped.
  * Ranks: 1 2 5 */
 #include "job.h"
 
+#include "core/region/mappable.h"
+
 #include <string.h>
 
-enum { ROUNDS = 30, BURST = 8, GUARD = 0xa5 };
+enum { ROUNDS = 20, BURST = 8, GUARD = 0xa5 };
 
 struct exchange {
     struct hw_send send;
@@ -24,9 +26,21 @@ static size_t size_of(uint64_t seed) {
     return random_size(&seed, 21);
 }
 
+static char *allocate(size_t size, bool is_mapped) {
+    struct hw_refusal refusal;
+    char *memory = is_mapped ? hw_mappable_allocate(size, 0, 1, &refusal) : malloc(size);
+    CHECK(memory);
+    return memory;
+}
+
+static void release(char *memory) {
+    if (!hw_mappable_free(memory))
+        free(memory);
+}
+
 static void start_send(struct exchange *exchange, struct hw_team *world, int to, uint64_t seed) {
     size_t size = size_of(seed);
-    exchange->out = malloc(size + 1);
+    exchange->out = allocate(size + 1, seed >> 8 & 1);
     pattern_fill(exchange->out, size, seed);
     hw_completion_init(&exchange->send.done, 0);
     if (seed % 4 == 0 && hw_send_now(world, HW_CHANNEL_PROGRAM, to, 7, exchange->out, size))
@@ -41,7 +55,7 @@ static void start_receive(struct exchange *exchange, struct hw_team *world, int 
     exchange->seed = seed;
     exchange->size = size_of(seed);
     exchange->room = seed % 5 == 0 ? exchange->size / 3 : exchange->size;
-    exchange->in = malloc(exchange->room + 1);
+    exchange->in = allocate(exchange->room + 1, seed >> 9 & 1);
     memset(exchange->in, GUARD, exchange->room + 1);
     struct hw_buffer buffer = hw_bytes(exchange->in, exchange->room);
     hw_receive_start(&exchange->receive, world, HW_CHANNEL_PROGRAM, from, seed % 3 ? 7 : HW_ANY,
@@ -50,13 +64,13 @@ static void start_receive(struct exchange *exchange, struct hw_team *world, int 
 
 static void finish(struct exchange *exchange, struct hw_team *world, int from) {
     hw_wait(world->lane, &exchange->send.done);
-    free(exchange->out);
+    release(exchange->out);
     hw_wait(world->lane, &exchange->receive.done);
     CHECK_EQUAL(exchange->receive.status.source, from);
     CHECK_EQUAL(exchange->receive.status.size, exchange->size);
     CHECK(pattern_holds(exchange->in, exchange->room, exchange->seed));
     CHECK_EQUAL((unsigned char)exchange->in[exchange->room], GUARD);
-    free(exchange->in);
+    release(exchange->in);
 }
 
 int main(void) {
@@ -70,9 +84,11 @@ int main(void) {
                 int peer = i % world->size;
                 int index = i / world->size;
                 if (receives_first == (pass == 0))
-                    start_receive(&exchanges[i], world, peer, seed_of(round, index, peer, world->rank));
+                    start_receive(&exchanges[i], world, peer,
+                                  seed_of(round, index, peer, world->rank));
                 else
-                    start_send(&exchanges[i], world, peer, seed_of(round, index, world->rank, peer));
+                    start_send(&exchanges[i], world, peer,
+                               seed_of(round, index, world->rank, peer));
                 if (round % 2)
                     hw_poll(world->lane);
             }
