@@ -3,6 +3,7 @@
 #   make [all]                 build into $(BUILD), which is laid out as an installation
 #   make run                   run an example that uses all three interfaces
 #   make test                  run the tests; CTEST_FLAGS='-R NAME' picks some
+#   make test-applications     compare prebuilt programs on Hawser and MPICH; ONLY=NAME picks one
 #   make bench                 time Hawser beside its peers
 #   make install PREFIX=DIR
 #   make lint                  check format, static analysis and layering
@@ -14,6 +15,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 CTEST_FLAGS ?=
+ONLY ?= *
 
 BUILD_PACKAGES = gcc g++ libc6-dev cmake ninja-build pkg-config python3 \
                  libhwloc-dev libcmocka-dev libfabric-dev libpmix-dev libdw-dev
@@ -24,7 +26,7 @@ LINT_PACKAGES = clang-format clang-tidy git
 COMPARE = bench/compare
 MPI_PEERS = impi ompi ompi-ucx mvapich ompi4
 
-.PHONY: all configure run test bench install lint settings-page
+.PHONY: all configure run test test-applications bench install lint settings-page
 .PHONY: reference-testtools reference-gasnet_diagnostic
 .NOTPARALLEL:
 
@@ -44,6 +46,9 @@ test: configure
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $$(nproc) $(CTEST_FLAGS)
 
+test-applications: all
+	TEST_PREFIX="$(BUILD)" python3 -B -m unittest discover -v -s tests/applications -p 'test_$(ONLY).py'
+
 bench: all
 	bench/install-peers
 	$(COMPARE) mpi hawser=$(BUILD) $(MPI_PEERS)
@@ -52,6 +57,7 @@ bench: all
 	$(COMPARE) mpi hawser=$(BUILD) $(MPI_PEERS) --mode start
 	$(COMPARE) mpi hawser=$(BUILD) $(MPI_PEERS) --mode idle --rounds 1
 	$(COMPARE) mpi hawser=$(BUILD) impi ompi --ranks 8
+	$(COMPARE) io hawser=$(BUILD) mpich ompi ompi4
 	$(COMPARE) shmem hawser=$(BUILD) ompi ompi-mapped ompi4
 	$(COMPARE) gasnet hawser=$(BUILD)
 
