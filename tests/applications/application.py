@@ -59,7 +59,7 @@ class Application(unittest.TestCase):
         return job.stdout
 
     def traced(self, launcher, ranks, command, **options):
-        """Returns a job's output, and the MPI libraries that the loader initialized in its ranks."""
+        """Returns a job's output, and the MPI libraries that its ranks initialized."""
         log = self.folder()
         trace = ["-genv", "LD_DEBUG", "files", "-genv", "LD_DEBUG_OUTPUT", log / "rank"]
         output = self.output(*launcher, "-n", ranks, *trace, *command, **options)
