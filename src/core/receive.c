@@ -170,7 +170,7 @@ static HW_NOINLINE void take_arrival(struct hw_receive *receive, struct hw_arriv
 HW_INLINE void prepare(struct hw_receive *receive, const struct hw_buffer *buffer) {
     hw_completion_init(&receive->done, 1);
     receive->was_cancelled = false;
-    receive->buffer = *buffer;
+    hw_buffer_assign(&receive->buffer, buffer);
 }
 
 HW_INLINE void start(struct hw_receive *receive, struct hw_team *team, enum hw_channel channel,

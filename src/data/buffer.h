@@ -15,6 +15,13 @@ static inline struct hw_buffer hw_bytes(const void *base, size_t size) {
     return (struct hw_buffer){.base = (char *)base, .size = size};
 }
 
+/* For one that the caller has just built: a wide load of its narrow stores would have to wait. */
+static inline void hw_buffer_assign(struct hw_buffer *to, const volatile struct hw_buffer *from) {
+    to->base = from->base;
+    to->size = from->size;
+    to->layout = from->layout;
+}
+
 /* These move bytes [offset, offset + size) of the stream. Any offset is cheap to reach, so a
  * transfer may take its pieces in any order and keeps no state here. */
 void hw_pack(void *packed, const struct hw_buffer *from, size_t offset, size_t size);
