@@ -26,11 +26,6 @@ typedef struct {
     gex_AM_Fn_t fnptr;
 } gasnet_handlerentry_t;
 
-typedef struct {
-    void *addr;
-    uintptr_t size;
-} gasnet_seginfo_t;
-
 /* The core API */
 
 GASNETT_INLINE(gasnet_init) int gasnet_init(const int *argc, char ***argv) {

@@ -68,6 +68,10 @@ gex_Event_t gasnet_coll_exchange_nb(gex_TM_t tm, void *to, const void *from, siz
 #define gasnet_coll_try_sync_some(events, count) \
     (gasnet_AMPoll(), gex_Event_TestSome(events, count, 0))
 
+/* Hawser tunes nothing at run time, so these have nothing to write. */
+#define gasnet_coll_dumpTuningState(file, tm) GASNETT_UNUSED_ARGS2(file, tm)
+#define gasnet_coll_dumpProfile(file, tm) GASNETT_UNUSED_ARGS2(file, tm)
+
 void gasnet_coll_barrier_notify(gex_TM_t tm, int id, int flags);
 int gasnet_coll_barrier_wait(gex_TM_t tm, int id, int flags);
 int gasnet_coll_barrier_try(gex_TM_t tm, int id, int flags);

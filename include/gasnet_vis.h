@@ -70,11 +70,6 @@ size_t gasnett_format_putsgets(char *text, void *statistics, gex_TM_t tm, gex_Ra
 
 /* GASNet-1. Its strided calls have the size of a block as the first of the counts. */
 
-typedef struct {
-    void *addr;
-    size_t len;
-} gasnet_memvec_t;
-
 gex_Event_t gasneti_putv(gex_Rank_t node, size_t to_count, const gasnet_memvec_t to[],
                          size_t from_count, const gasnet_memvec_t from[], enum gasneti_sync sync);
 gex_Event_t gasneti_getv(size_t to_count, const gasnet_memvec_t to[], gex_Rank_t node,

@@ -26,6 +26,17 @@ typedef struct {
     size_t gex_len;
 } gex_Memvec_t;
 
+/* Two of GASNet-1's types, which clients of GASNet-EX use too. */
+typedef struct {
+    void *addr;
+    size_t len;
+} gasnet_memvec_t;
+
+typedef struct {
+    void *addr;
+    uintptr_t size;
+} gasnet_seginfo_t;
+
 typedef struct {
     gex_Rank_t gex_rank;
     gex_EP_Index_t gex_ep_index;

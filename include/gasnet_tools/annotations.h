@@ -156,6 +156,12 @@
 #ifndef MAX
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #endif
+#ifndef PRIuSZ
+#define PRIuSZ "zu"
+#define PRIdSZ "zd"
+#define PRIxSZ "zx"
+#define PRIdPD "td"
+#endif
 #ifndef _CONCAT
 #define _CONCAT_HELPER(a, b) a##b
 #define _CONCAT(a, b) _CONCAT_HELPER(a, b)

@@ -48,10 +48,9 @@ int gex_EP_RegisterHandlers(gex_EP_t ep, gex_AM_Entry_t *table, size_t count) {
 
 gex_TI_t gex_Token_Info(gex_Token_t token, gex_Token_Info_t *info, gex_TI_t wanted) {
     (void)wanted;
-    gex_EP_t endpoint = face.endpoints[token->header.to];
     *info = (gex_Token_Info_t){.gex_srcrank = (gex_Rank_t)token->route->link.peer,
-                               .gex_ep = endpoint,
-                               .gex_entry = &endpoint->handlers[token->header.handler],
+                               .gex_ep = face.endpoints[token->header.to],
+                               .gex_entry = token->entry,
                                .gex_is_req = token->is_request,
                                .gex_is_long = token->is_long};
     return GEX_TI_ALL;
@@ -144,9 +143,14 @@ static char *land(const struct hw_link *from, const struct header *header, size_
     return destination;
 }
 
+/* Where an endpoint has no handler of its own, the first endpoint's serves. */
+HW_INLINE const gex_AM_Entry_t *entry_for(const struct header *header) {
+    const gex_AM_Entry_t *entry = &face.endpoints[header->to]->handlers[header->handler];
+    return HW_LIKELY(entry->gex_fnptr) ? entry : &face.endpoints[0]->handlers[header->handler];
+}
+
 HW_INLINE void run(gex_Token_t token, enum form form, void *payload, const void *arguments) {
-    const gex_AM_Entry_t *entry =
-        &face.endpoints[token->header.to]->handlers[token->header.handler];
+    const gex_AM_Entry_t *entry = token->entry;
     if (HW_UNLIKELY(!entry->gex_fnptr || face.is_checked))
         check_entry(entry, token, form);
     unsigned locks = thread.locks_held, drafts = thread.drafts_open;
@@ -183,10 +187,13 @@ HW_INLINE void deliver(struct hw_link *from, const struct header *header, size_t
         if (HW_UNLIKELY((uintptr_t)payload % PAYLOAD_ALIGNMENT) && header->size)
             payload = aligned = hw_duplicate(payload, header->size);
     }
-    struct gasneti_token token = {hw_route_of(from), *header, is_request, form == LONG, false};
+    struct gasneti_token token = {hw_route_of(from), entry_for(header), *header,
+                                  is_request,        form == LONG,      false};
     run(&token, form, payload, &header[1]);
     if (aligned)
         free(aligned);
+    if (is_request && HW_UNLIKELY(from->peer == hw_job.rank))
+        hw_completion_add(&face.own_requests, -1);
 }
 
 static HW_NOINLINE void deliver_short(struct hw_link *from, const void *packet, size_t size,

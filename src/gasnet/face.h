@@ -65,6 +65,7 @@ extern struct face {
     bool is_checked, is_threaded;
     atomic_bool is_exiting;
     struct hw_lane *lane;
+    struct hw_completion own_requests; /* to this rank, whose handlers have yet to run */
     struct gasneti_window *windows;
     gex_EP_t endpoints[GASNET_MAXEPS];
     struct hw_target *targets[GASNET_MAXEPS];

@@ -33,6 +33,7 @@ struct header {
 
 struct gasneti_token {
     struct hw_route *route;
+    const gex_AM_Entry_t *entry;
     struct header header;
     bool is_request, is_long, has_replied;
 };

@@ -127,6 +127,20 @@ HW_INLINE bool send(int peer, unsigned kind, struct message *message, gex_Flags_
     return emit(peer, kind, message, policy);
 }
 
+/* Clients count on it that a request to their own rank has run when the call returns. */
+static HW_NOINLINE bool request_self(struct message message, gex_Flags_t flags, const char *call) {
+    hw_completion_add(&face.own_requests, 1);
+    if (!send(hw_job.rank, PACKET_REQUEST, &message, flags, WAIT, call)) {
+        hw_completion_add(&face.own_requests, -1);
+        return true;
+    }
+    if (!thread.is_in_handler) {
+        hw_wait(face.lane, &face.own_requests);
+        hw_lane_poll(face.lane, NULL); /* for the reply */
+    }
+    return false;
+}
+
 HW_INLINE bool initiate(gex_TM_t tm, gex_Rank_t rank, unsigned kind, struct message *message,
                         gex_Flags_t flags) {
     const char *call = request_calls[message->form];
@@ -134,6 +148,8 @@ HW_INLINE bool initiate(gex_TM_t tm, gex_Rank_t rank, unsigned kind, struct mess
     int peer = peer_of(tm, rank, call);
     message->header.to = (uint8_t)tm->remote_index;
     message->header.from = (uint8_t)tm->endpoint->index;
+    if (HW_UNLIKELY(peer == hw_job.rank) && kind == PACKET_REQUEST)
+        return request_self(*message, flags, call);
     bool is_sent = send(peer, kind, message, flags, WAIT, call);
     if (is_sent && ++thread.requests % REQUESTS_PER_POLL == 0)
         hw_lane_poll(face.lane, NULL);

@@ -110,5 +110,7 @@ void gasnett_ondemand_init(void) {
 void gasnett_backtrace_init(const char *exe_name) {
     (void)exe_name; /* the kernel knows it */
     gasnett_ondemand_init();
+    /* A client may choose its own mechanism after the job has started, and call this again. */
+    wishes.client = client_goes_first() ? &gasnett_backtrace_user : NULL;
     hw_crash_epilogue = gasnett_freezeForDebuggerErr;
 }
