@@ -1,7 +1,7 @@
 /* The part of the harness that needs a job: segments, barriers, threads and sections. */
 #pragma once
 
-#include "core_calls.h"
+#include "gasnet_internal.h"
 
 #include <pthread.h>
 
@@ -31,7 +31,7 @@ static const char *test_sections = "";
 #define TEST_RAND(least, most) ((least) + (int)(random() % ((most) - (least) + 1)))
 #define TEST_RAND_ONEIN(odds) (random() % (odds) == 0)
 
-#define BARRIER barrier_of_ranks
+#define BARRIER() GASNET_Safe(gasnet_barrier(0, GASNET_BARRIERFLAG_ANONYMOUS))
 
 /* Meets every thread of every rank. */
 static inline void PTHREAD_BARRIER(int threads) {
