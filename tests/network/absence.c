@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 enum { STREAM = 1000, LONGER_THAN_THE_TIMEOUT = 4 /* seconds */ };
 
@@ -46,6 +47,15 @@ static void vanished(struct hw_team *world, char **arguments) {
     receive_from(world, 1, NULL, 0);
 }
 
+static void exhausted(struct hw_team *world, char **arguments) {
+    (void)arguments;
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){100, 100}) == 0);
+    while (world->rank == 1 && dup(STDERR_FILENO) >= 0)
+        continue;
+    if (world->rank == 1)
+        receive_from(world, 0, NULL, 0);
+}
+
 static void endless(struct hw_team *world, char **arguments) {
     (void)arguments;
     static char data[HW_MIB];
@@ -63,6 +73,6 @@ static void endless(struct hw_team *world, char **arguments) {
 int main(int argc, char **argv) {
     CHECK(argc > 1);
     static const struct scenario scenarios[] = {
-        {"finished", finished}, {"stopped", stopped}, {"vanished", vanished}, {"endless", endless}};
+        {"finished", finished}, {"stopped", stopped}, {"vanished", vanished}, {"exhausted", exhausted}, {"endless", endless}};
     return run_scenario(scenarios, argv);
 }

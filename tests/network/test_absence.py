@@ -8,11 +8,13 @@ IMPATIENT = {"HAWSER_NETWORK_TIMEOUT": "1"}
 
 class Absence(NetworkTest):
     def test_only_a_peer_that_vanishes_is_lost(self):
-        """The three mostly sleep, so they run together."""
+        """These mostly sleep, so they run together."""
         finished = self.start("absence finished", settings=IMPATIENT)
         stopped = self.start("absence stopped", settings=IMPATIENT)
         outliving_shell = ["sh", "-c", '"$@" && exec sleep 60', "-"]
         vanished = self.start("absence vanished", settings=IMPATIENT, wrapper=outliving_shell)
+        exhausted = self.start("absence exhausted", settings=IMPATIENT)
+        self.fails(exhausted, "rank 1: error: .*too many open files")
         self.succeeds(finished)
         self.succeeds(stopped)
         self.fails(vanished, f"lost rank 1 on host {socket.gethostname()}: it has exited")

@@ -110,6 +110,8 @@ static void check_health(void) {
     if (hw_now() - courier.checked_at < (uint64_t)HEALTH_INTERVAL * HW_MILLISECOND)
         return;
     courier.checked_at = hw_now();
+    if (hw_network.is_tcp)
+        hw_health_check_descriptors();
     for (int index = 0; index < HW_ENDPOINTS; index++) {
         struct hw_endpoint *endpoint = &hw_network.endpoints[index];
         hw_endpoint_lock(endpoint);

@@ -194,3 +194,4 @@ void hw_courier_remind(struct hw_endpoint *endpoint);
 /* health.c */
 /* Examines every stream. Returns whether the peers have all that was sent to them. */
 bool hw_health_check(struct hw_endpoint *endpoint, bool is_stopping);
+void hw_health_check_descriptors(void);

@@ -10,6 +10,7 @@
 #include "transport/ofi/endpoint.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -153,6 +154,19 @@ static void check(struct hw_stream *stream, uint64_t now, bool is_stopping) {
         (health->lifeline < 0 || health->failing_since)) {
         health->asked_at = now;
         hw_stream_signal(stream, HW_BATCH_WANTS_ANSWER);
+    }
+}
+
+/* The provider would leave new connections waiting, and their senders would take this rank for a
+ * slow one. */
+void hw_health_check_descriptors(void) {
+    static uint64_t exhausted_since;
+    int probe = fcntl(hw_network.endpoints->reminder, F_DUPFD_CLOEXEC, 0);
+    if (probe >= 0) {
+        close(probe);
+        exhausted_since = 0;
+    } else if (has_lasted(&exhausted_since, hw_now(), hw_settings.network_timeout)) {
+        hw_fatal("cannot accept connections: too many open files (ulimit -n)");
     }
 }
 

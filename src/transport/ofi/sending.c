@@ -18,7 +18,7 @@ enum {
     SHORT_BURST = 2,
     LONGEST_UNHELD_BURST = 16,
     LESSON_LASTS = 100 * HW_MILLISECOND,
-    WORTH_SENDING = 16 * HW_KIB, /* from here on, the receiver gains more by starting early */
+    WORTH_SENDING = 48 * HW_KIB, /* from here on, the receiver gains more by starting early */
     ENDPOINT_BUFFERS = 64,
     STREAM_BUFFERS = 8, /* so that a few stopped peers cannot take them all */
     /* A provider refuses sends while it connects, and may start again at each attempt. */
@@ -141,6 +141,8 @@ static HW_COLD void note_refusal(struct hw_stream *stream, int error) {
         stream->refused_since = now;
     if (now - stream->refused_since > EAGER_RETRIES)
         stream->retry_at = now + RETRY_PAUSE;
+    if (error == -FI_EMFILE)
+        hw_fatal("cannot connect to rank %d: too many open files (ulimit -n)", (int)stream->name.rank);
     if (error != -FI_EAGAIN)
         stream->health.error = -error;
     hw_courier_remind(stream->endpoint);
