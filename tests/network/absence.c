@@ -72,7 +72,10 @@ static void endless(struct hw_team *world, char **arguments) {
 
 int main(int argc, char **argv) {
     CHECK(argc > 1);
-    static const struct scenario scenarios[] = {
-        {"finished", finished}, {"stopped", stopped}, {"vanished", vanished}, {"exhausted", exhausted}, {"endless", endless}};
+    static const struct scenario scenarios[] = {{"finished", finished},
+                                                {"stopped", stopped},
+                                                {"vanished", vanished},
+                                                {"exhausted", exhausted},
+                                                {"endless", endless}};
     return run_scenario(scenarios, argv);
 }

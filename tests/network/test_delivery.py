@@ -1,3 +1,4 @@
+import os
 import unittest
 
 from network_jobs import RXM, STRICT, NetworkTest
@@ -55,6 +56,7 @@ class Choice(NetworkTest):
         job = self.describe(3, STRICT_BROKEN=native, STRICT_RANK="2", **STRICT)
         self.assertRegex(self.succeeds(job), r"\ntcp;ofi_rxm,(.|\n)*not on every node")
 
+    @unittest.skipIf(os.environ["TEST_SANITIZE"], "so many sanitized ranks start slowly")
     def test_more_ranks_than_one_level_of_the_agreement(self):
         self.succeeds(self.describe(66, HAWSER_RANKS_PER_NODE="40"))
 

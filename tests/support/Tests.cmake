@@ -43,10 +43,6 @@ endfunction()
 function(hawser_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
-  if(HAWSER_SANITIZE MATCHES address)
-    list(PREPEND test_ENVIRONMENT
-         "LSAN_OPTIONS=suppressions='${TESTS_DIR}/support/leaks.supp':print_suppressions=0")
-  endif()
   set_tests_properties(${name} PROPERTIES
     TIMEOUT 120 SKIP_RETURN_CODE 77 ENVIRONMENT "${test_ENVIRONMENT}")
 endfunction()

@@ -69,7 +69,7 @@ static bool needs_watching(struct hw_endpoint *endpoint, uint64_t *round_seen, b
 /* Returns how many milliseconds may pass before the next turn. */
 static int serve(struct hw_endpoint *endpoint, struct pollfd *watch) {
     /* Whoever holds it may be about to sleep. */
-    if (!hw_lock_try(&endpoint->lock))
+    if (!hw_endpoint_try_lock(endpoint))
         return BLIND_PAUSE;
     /* A peer's RDMA completes nothing here, but goes faster with a lane that polls for it. */
     if (watch->revents)
@@ -95,7 +95,7 @@ static void push_late(struct hw_endpoint *endpoint) {
     uint64_t expiries;
     if (read(endpoint->reminder, &expiries, sizeof expiries) < 0 || !endpoint->wants_push)
         return;
-    if (!hw_lock_try(&endpoint->lock)) {
+    if (!hw_endpoint_try_lock(endpoint)) {
         set_reminder(endpoint);
         return;
     }

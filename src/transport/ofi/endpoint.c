@@ -55,7 +55,6 @@ static void clear(struct hw_endpoint *endpoint) {
     hw_list_init(&endpoint->waiting);
     hw_list_init(&endpoint->spare);
     hw_list_init(&endpoint->unposted);
-    hw_list_init(&endpoint->posted);
     hw_list_init(&endpoint->stream_list);
     for (int lane = 0; lane < HW_LANES; lane++) {
         hw_list_init(&endpoint->trays[lane].batches);

@@ -86,10 +86,10 @@ struct hw_endpoint {
     _Atomic uint64_t round; /* counts the lanes' polls */
     struct fid_ep *ep;
     struct fid_cq *queue;
-    struct hw_list waiting;          /* streams */
-    struct hw_list spare;            /* buffers for sending, the last used last */
-    struct hw_list unposted, posted; /* buffers for receiving */
-    unsigned buffers, sends, lent;   /* for sending: made, and in flight; for receiving: in trays */
+    struct hw_list waiting;        /* streams */
+    struct hw_list spare;          /* buffers for sending, the last used last */
+    struct hw_list unposted;       /* buffers for receiving */
+    unsigned buffers, sends, lent; /* for sending: made, and in flight; for receiving: in trays */
     unsigned wide_windows;
     unsigned pieces; /* of RDMA transfers, in flight */
     size_t inject_size;
@@ -135,12 +135,21 @@ static inline bool hw_is_after(uint32_t count, uint32_t other) {
 
 static inline void hw_endpoint_lock(struct hw_endpoint *endpoint) {
     hw_lock_take(&endpoint->lock);
+    hw_libfabric_enter();
+}
+
+static inline bool hw_endpoint_try_lock(struct hw_endpoint *endpoint) {
+    if (!hw_lock_try(&endpoint->lock))
+        return false;
+    hw_libfabric_enter();
+    return true;
 }
 
 /* Bells ring only now, or a thread that shares the core would wake to find the lock taken. */
 static inline void hw_endpoint_unlock(struct hw_endpoint *endpoint) {
     unsigned lanes = endpoint->lanes_to_wake;
     endpoint->lanes_to_wake = 0;
+    hw_libfabric_leave();
     hw_lock_release(&endpoint->lock);
     for (; lanes; lanes &= lanes - 1)
         hw_bell_ring(hw_shm_bell(hw_job.local_rank, __builtin_ctz(lanes)));

@@ -21,5 +21,20 @@ extern struct hw_libfabric {
     __typeof__(fi_version) *version;
 } hw_libfabric;
 
+/* libfabric leaks a little with each connection. In a program built with LeakSanitizer, what this
+ * thread allocates between these two is not reported. */
+__attribute__((weak)) void __lsan_disable(void);
+__attribute__((weak)) void __lsan_enable(void);
+
+static inline void hw_libfabric_enter(void) {
+    if (HW_UNLIKELY(__lsan_disable))
+        __lsan_disable();
+}
+
+static inline void hw_libfabric_leave(void) {
+    if (HW_UNLIKELY(__lsan_enable))
+        __lsan_enable();
+}
+
 /* Returns NULL, or else why it failed. */
 const char *hw_libfabric_load(void);

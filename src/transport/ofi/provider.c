@@ -176,6 +176,7 @@ static void begin_search(struct search *search, bool is_one_host) {
     *search = (struct search){.is_one_host = is_one_host};
     search->log = open_memstream(&search->text, &search->text_size);
     HW_ASSERT(search->log);
+    hw_libfabric_enter();
 }
 
 /* Returns the outcome and the log, to free(). */
@@ -184,6 +185,7 @@ static char *end_search(struct search *search) {
     if (filter)
         fprintf(search->log, "  (FI_PROVIDER=%s hides the others)\n", filter);
     fclose(search->log);
+    hw_libfabric_leave();
     uint32_t version = hw_libfabric.version();
     char *text = hw_format("%s, of the providers of libfabric %u.%u in HAWSER_PROVIDERS:\n%s",
                            search->chosen ? search->chosen->fabric_attr->prov_name : "none",

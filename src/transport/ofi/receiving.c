@@ -25,15 +25,15 @@ static void repost(struct hw_endpoint *endpoint) {
         if (error)
             hw_fatal("cannot receive from the network: %s", hw_libfabric.strerror((int)-error));
         hw_list_remove(&batch->node);
-        /* Nothing else points to a posted buffer that a leak checker would see. */
-        hw_list_append(&endpoint->posted, &batch->node);
     }
 }
 
 void hw_endpoint_post_receives(struct hw_endpoint *endpoint) {
+    hw_endpoint_lock(endpoint);
     for (int i = 0; i < RECEIVE_BUFFERS; i++)
         hw_list_append(&endpoint->unposted, &hw_endpoint_new_buffer(endpoint, FI_RECV)->node);
     repost(endpoint);
+    hw_endpoint_unlock(endpoint);
 }
 
 void hw_stream_refuse(const struct hw_stream *stream, const char *fault) {
@@ -171,7 +171,6 @@ static void complete(struct hw_endpoint *endpoint, struct hw_posting *posting, s
             hw_stream_wake(batch->stream);
         return;
     }
-    hw_list_remove(&batch->node);
     batch->size = size;
     if (!error) {
         take_batch(endpoint, batch, polling_lane);

@@ -142,7 +142,8 @@ static HW_COLD void note_refusal(struct hw_stream *stream, int error) {
     if (now - stream->refused_since > EAGER_RETRIES)
         stream->retry_at = now + RETRY_PAUSE;
     if (error == -FI_EMFILE)
-        hw_fatal("cannot connect to rank %d: too many open files (ulimit -n)", (int)stream->name.rank);
+        hw_fatal("cannot connect to rank %d: too many open files (ulimit -n)",
+                 (int)stream->name.rank);
     if (error != -FI_EAGAIN)
         stream->health.error = -error;
     hw_courier_remind(stream->endpoint);
