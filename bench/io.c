@@ -4,7 +4,7 @@
 
 #include "timing.h"
 
-enum { STRIDED_BYTES = 8 * MIB, MAX_BYTES = 32 * MIB }; /* for each rank */
+enum { STRIDED_BYTES = 4 * MIB, MAX_BYTES = 32 * MIB }; /* for each rank */
 #define WORLD MPI_COMM_WORLD
 
 static int rank, ranks, descriptor;
@@ -97,8 +97,10 @@ static void open_file(void) {
         close(mkstemp(path));
     MPI_Bcast(path, sizeof path, MPI_CHAR, 0, WORLD);
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
-    MPI_File_open(WORLD, path, MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
+    MPI_File_open(WORLD, path, MPI_MODE_RDWR, MPI_INFO_NULL, &file);
     descriptor = open(path, O_RDWR);
+    MPI_Barrier(WORLD);
+    unlink(path);
     plain_write(1, MAX_BYTES);
 }
 
@@ -120,7 +122,7 @@ int main(int argc, char **argv) {
         row("contiguous.read", contiguous_read, size, 1);
     }
     /* A row of reads checks the row of writes before it, so pick them together. */
-    for (size_t piece = 32; piece <= 16 * KIB; piece *= 8) {
+    for (size_t piece = 16 * KIB; piece >= 32; piece /= 8) {
         row("strided.write_all", strided_write, piece, 1);
         row("strided.read_all", strided_read, piece, 1);
     }

@@ -18,3 +18,4 @@ endforeach()
 
 hawser_test_program(mpi_lifetime programs/lifetime.c mpi hawser ${CMAKE_DL_LIBS})
 hawser_test_program(mpi_mismatch programs/mismatch.c mpi)
+hawser_test_program(mpi_file_limits programs/file_limits.c mpi)
