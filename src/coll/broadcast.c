@@ -43,7 +43,7 @@ static void scatter_and_circulate(struct hw_plan *plan, struct hw_buffer data) {
 
 void hw_plan_broadcast(struct hw_plan *plan) {
     struct hw_buffer data = plan->call->receive.buffer;
-    if (plan->size > 4 && data.size / (size_t)plan->size >= LONG_PART &&
+    if (plan->size >= 4 && data.size / (size_t)plan->size >= LONG_PART &&
         plan->team->collectives->spread != HW_SPREAD_ONE_NODE)
         scatter_and_circulate(plan, data);
     else
