@@ -99,8 +99,10 @@ static void compares_few_entries_in_a_deep_queue(void **state) {
                          &entries[DEPTH + tag]);
         hw_match_remove(&context->unexpected, &entries[DEPTH + tag]);
     }
-    assert_in_range(lane->counters.values[HW_COUNTER_POSTED_ATTEMPTS], DEPTH, DEPTH * MOST_PER_SEARCH);
-    assert_in_range(lane->counters.values[HW_COUNTER_UNEXPECTED_ATTEMPTS], DEPTH, DEPTH * MOST_PER_SEARCH);
+    assert_in_range(lane->counters.values[HW_COUNTER_POSTED_ATTEMPTS], DEPTH,
+                    DEPTH * MOST_PER_SEARCH);
+    assert_in_range(lane->counters.values[HW_COUNTER_UNEXPECTED_ATTEMPTS], DEPTH,
+                    DEPTH * MOST_PER_SEARCH);
     hw_context_tidy(lane, context);
     hw_map_clear(&lane->contexts);
     free(entries);
