@@ -17,7 +17,7 @@ CMAKE_FLAGS ?=
 CTEST_FLAGS ?=
 ONLY ?= *
 
-BUILD_PACKAGES = gcc g++ libc6-dev cmake ninja-build pkg-config python3 \
+BUILD_PACKAGES = gcc g++ gfortran libc6-dev cmake ninja-build pkg-config python3 \
                  libhwloc-dev libcmocka-dev libfabric-dev libpmix-dev libdw-dev
 TEST_PACKAGES = mpich libmpich-dev openmpi-bin netpipe-mpich2 scalapack-mpi-test \
                 iproute2 meson valgrind

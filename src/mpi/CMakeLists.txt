@@ -1,5 +1,6 @@
 # One source, compiled against the header of each binary interface.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/mpi/fortran/[^/]*$")
 file(GLOB_RECURSE description CONFIGURE_DEPENDS api/*.txt api/*.in api/description.py)
 set(api ${CMAKE_CURRENT_SOURCE_DIR}/api)
 
@@ -26,9 +27,16 @@ function(hawser_mpi_library library abi version include_dir)
   target_link_libraries(${library} PRIVATE ${library}_objects hawser ${names} ${CMAKE_DL_LIBS} m)
   target_link_options(${library} PRIVATE LINKER:--no-undefined,-z,nodelete)
   set_target_properties(${library} PROPERTIES SOVERSION ${version})
-  hawser_export(${library} MPI_* PMPI_* MPIX_* PMPIX_* MPIR_Dup_fn)
+  hawser_export(${library} MPI_* PMPI_* MPIX_* PMPIX_* MPIR_Dup_fn hw_fortran_*)
 endfunction()
 
 hawser_mpi_library(mpi mpich 12 ${HAWSER_INCLUDE_DIR})
 hawser_alias(lib libmpi.so.12 libmpich.so.12 libmpich.so)
+# Libraries such as PnetCDF name MPICH's C++ library, and use nothing of it.
+hawser_alias(lib libmpi.so.12 libmpicxx.so.12 libmpichcxx.so.12)
 hawser_mpi_library(mpi_abi standard 1 ${HAWSER_INCLUDE_DIR}/abi)
+
+find_program(HAWSER_GFORTRAN gfortran DOC "The compiler of the Fortran modules; OFF for no Fortran")
+if(HAWSER_GFORTRAN AND NOT HAWSER_SANITIZE)
+  add_subdirectory(fortran)
+endif()

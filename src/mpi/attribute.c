@@ -1,6 +1,8 @@
 /* Attributes and their keys. Callbacks may call MPI, so none runs under the lock. */
 #include "mpi/attribute.h"
 
+#include "mpi/fortran/hooks.h"
+
 /* Communicators, datatypes and windows have handles of one form, and so callbacks of one form. */
 struct keyval {
     struct object object; /* each attribute holds a reference */
@@ -9,13 +11,21 @@ struct keyval {
     MPI_Comm_copy_attr_function *copy;
     MPI_Comm_delete_attr_function *erase;
     void *state;
+    size_t fortran_width; /* of the integers that Fortran's callbacks take, or 0 for C's */
     bool (*read)(struct object *object, int keyval, void **value); /* of a predefined key */
+};
+
+/* C stores pointers and Fortran stores numbers. Fortran sees the bits of either. C sees a pointer
+ * to Fortran's number, which serves as int * and as MPI_Aint * on a little-endian processor. */
+struct value {
+    void *bits;
+    bool is_number;
 };
 
 struct attribute {
     struct attribute *older;
     struct keyval *key;
-    void *value;
+    struct value value;
 };
 
 static struct hw_lock lock;
@@ -53,16 +63,19 @@ static struct attribute **link_to(struct object *object, const struct keyval *ke
     return link;
 }
 
-static bool read_value(struct object *object, const struct keyval *key, void **value) {
+static bool read_value(struct object *object, const struct keyval *key, struct value *value,
+                       void **seen_by_c) {
     hw_guard(&lock);
     struct attribute *attribute = *link_to(object, key);
-    if (attribute)
+    if (attribute) {
         *value = attribute->value;
+        *seen_by_c = value->is_number ? &attribute->value.bits : value->bits;
+    }
     hw_unguard(&lock);
     return attribute;
 }
 
-static void write_value(struct object *object, struct keyval *key, void *value) {
+static void write_value(struct object *object, struct keyval *key, struct value value) {
     hw_guard(&lock);
     struct attribute *attribute = *link_to(object, key);
     if (attribute) {
@@ -98,10 +111,16 @@ static int raise_callback_failure(struct object *object, const char *callback, i
 
 /* Returns the callback's code. */
 static int call_delete(struct object *object, struct keyval *key) {
-    void *value;
-    if (!key->erase || !read_value(object, key, &value))
+    struct value value;
+    void *pointer;
+    if (!key->erase || !read_value(object, key, &value, &pointer))
         return MPI_SUCCESS;
-    return key->erase(HANDLE_OF(MPI_Comm, object->id), (int)key->object.id, value, key->state);
+    int keyval = (int)key->object.id, code = MPI_SUCCESS;
+    if (!key->fortran_width)
+        return key->erase(HANDLE_OF(MPI_Comm, object->id), keyval, pointer, key->state);
+    fortran_delete_function *erase = (fortran_delete_function *)(fortran_procedure *)key->erase;
+    erase(&(int){(int)object->id}, &keyval, &value.bits, &key->state, &code);
+    return code;
 }
 
 static int delete_value(struct object *object, struct keyval *key) {
@@ -144,14 +163,32 @@ static struct keyval **hold_keys(struct object *object, size_t *count) {
     return keys;
 }
 
+static int call_fortran_copy(struct object *original, struct keyval *key, struct value *value,
+                             int *wanted) {
+    fortran_copy_function *copy = (fortran_copy_function *)(fortran_procedure *)key->copy;
+    MPI_Aint result = 0;
+    int code = MPI_SUCCESS;
+    copy(&(int){(int)original->id}, &(int){(int)key->object.id}, &key->state, &value->bits, &result,
+         wanted, &code);
+    value->bits = (void *)(key->fortran_width == sizeof(int) ? (int)result : result);
+    return code;
+}
+
 static int copy_value(struct object *copy, struct object *original, struct keyval *key) {
-    void *value;
-    if (!key->copy || !read_value(original, key, &value))
+    struct value value;
+    void *pointer;
+    if (!key->copy || !read_value(original, key, &value, &pointer))
         return MPI_SUCCESS;
     int wanted = key->copy == MPI_COMM_DUP_FN;
-    if (!wanted)
-        TRY(key->copy(HANDLE_OF(MPI_Comm, original->id), (int)key->object.id, key->state, value,
-                      &value, &wanted));
+    if (key->fortran_width) {
+        TRY(call_fortran_copy(original, key, &value, &wanted));
+    } else if (!wanted) {
+        void *result = pointer;
+        TRY(key->copy(HANDLE_OF(MPI_Comm, original->id), (int)key->object.id, key->state, pointer,
+                      &result, &wanted));
+        if (result != pointer)
+            value = (struct value){.bits = result};
+    }
     if (wanted)
         write_value(copy, key, value);
     return MPI_SUCCESS;
@@ -209,7 +246,7 @@ static int free_keyval(enum kind kind, int *keyval) {
     return MPI_SUCCESS;
 }
 
-static int set_attr(struct object *object, int keyval, void *value) {
+static int set_value(struct object *object, int keyval, struct value value) {
     struct keyval *key;
     TRY(find_key(object, object->kind, keyval, true, &key));
     object_hold(&key->object);
@@ -220,12 +257,17 @@ static int set_attr(struct object *object, int keyval, void *value) {
     return code == MPI_SUCCESS ? MPI_SUCCESS : raise_callback_failure(object, "delete", code);
 }
 
+static int set_attr(struct object *object, int keyval, void *pointer) {
+    return set_value(object, keyval, (struct value){.bits = pointer});
+}
+
 static int get_attr(struct object *object, int keyval, void *value, int *flag) {
     struct keyval *key;
     TRY(find_key(object, object->kind, keyval, false, &key));
     REQUIRE_POINTER(object, value);
     REQUIRE_POINTER(object, flag);
-    *flag = key->read ? key->read(object, keyval, value) : read_value(object, key, value);
+    *flag = key->read ? key->read(object, keyval, value)
+                      : read_value(object, key, &(struct value){0}, value);
     return MPI_SUCCESS;
 }
 
@@ -321,3 +363,59 @@ int PMPI_Attr_get(MPI_Comm comm, int keyval, void *value, int *flag) {
 int PMPI_Attr_delete(MPI_Comm comm, int keyval) {
     return PMPI_Comm_delete_attr(comm, keyval);
 }
+
+#ifndef MPI_ABI_VERSION
+void hw_fortran_adopt_keyval(int keyval, size_t width) {
+    struct keyval *key = FIND(KIND_KEYVAL, keyval);
+    key->fortran_width = width;
+}
+
+static int set_number(struct object *object, int keyval, MPI_Aint number) {
+    return set_value(object, keyval, (struct value){.bits = (void *)number, .is_number = true});
+}
+
+static int get_number(struct object *object, int keyval, MPI_Aint *number, int *flag) {
+    /* In MPICH's Fortran headers, each predefined key is one above C's. */
+    if (find_predefined((int)((unsigned)keyval - 1)))
+        keyval--;
+    struct keyval *key;
+    TRY(find_key(object, object->kind, keyval, false, &key));
+    struct value value = {0};
+    void *pointer;
+    *flag =
+        key->read ? key->read(object, keyval, &pointer) : read_value(object, key, &value, &pointer);
+    if (!*flag)
+        return MPI_SUCCESS;
+    if (!key->read)
+        *number = (MPI_Aint)value.bits;
+    else if (keyval == MPI_WIN_BASE)
+        *number = (MPI_Aint)pointer;
+    else
+        *number = keyval == MPI_WIN_SIZE ? *(MPI_Aint *)pointer : *(int *)pointer;
+    return MPI_SUCCESS;
+}
+
+int hw_fortran_MPI_Comm_set_attr(MPI_Comm comm, int keyval, MPI_Aint number) {
+    return set_number(NEED(NULL, KIND_COMM, comm), keyval, number);
+}
+
+int hw_fortran_MPI_Comm_get_attr(MPI_Comm comm, int keyval, MPI_Aint *number, int *flag) {
+    return get_number(NEED(NULL, KIND_COMM, comm), keyval, number, flag);
+}
+
+int hw_fortran_MPI_Type_set_attr(MPI_Datatype type, int keyval, MPI_Aint number) {
+    return set_number(NEED(NULL, KIND_DATATYPE, type), keyval, number);
+}
+
+int hw_fortran_MPI_Type_get_attr(MPI_Datatype type, int keyval, MPI_Aint *number, int *flag) {
+    return get_number(NEED(NULL, KIND_DATATYPE, type), keyval, number, flag);
+}
+
+int hw_fortran_MPI_Win_set_attr(MPI_Win win, int keyval, MPI_Aint number) {
+    return set_number(NEED(NULL, KIND_WIN, win), keyval, number);
+}
+
+int hw_fortran_MPI_Win_get_attr(MPI_Win win, int keyval, MPI_Aint *number, int *flag) {
+    return get_number(NEED(NULL, KIND_WIN, win), keyval, number, flag);
+}
+#endif

@@ -1,5 +1,6 @@
 /* Handles and statuses as other languages see them, and what MPICH's ABI expects to find. */
 #include "mpi/face.h"
+#include "mpi/fortran/hooks.h"
 
 #include <string.h>
 
@@ -38,10 +39,11 @@ static MPI_F08_status f08_ignores[2];
 
 int *const MPI_UNWEIGHTED = &unweighted;
 int *const MPI_WEIGHTS_EMPTY = &weights_empty;
-MPI_Fint *const MPI_F_STATUS_IGNORE = fortran_ignores[0];
-MPI_Fint *const MPI_F_STATUSES_IGNORE = fortran_ignores[1];
-MPI_F08_status *const MPI_F08_STATUS_IGNORE = &f08_ignores[0];
-MPI_F08_status *const MPI_F08_STATUSES_IGNORE = &f08_ignores[1];
+/* libmpifort points these four at Fortran's own objects. */
+MPI_Fint *MPI_F_STATUS_IGNORE = fortran_ignores[0];
+MPI_Fint *MPI_F_STATUSES_IGNORE = fortran_ignores[1];
+MPI_F08_status *MPI_F08_STATUS_IGNORE = &f08_ignores[0];
+MPI_F08_status *MPI_F08_STATUSES_IGNORE = &f08_ignores[1];
 struct MPIR_T_pvar_handle_s *const MPI_T_PVAR_ALL_HANDLES = HANDLE_OF(MPI_T_pvar_handle, 1);
 
 int MPIR_Dup_fn(MPI_Comm comm, int keyval, void *state, void *value, void *copy, int *wanted) {
@@ -49,6 +51,10 @@ int MPIR_Dup_fn(MPI_Comm comm, int keyval, void *state, void *value, void *copy,
     *(void **)copy = value;
     *wanted = true;
     return MPI_SUCCESS;
+}
+
+int hw_fortran_fail(int error_class, const char *call, const char *text) {
+    return FAIL(NULL, error_class, "in %s, %s", call, text);
 }
 
 static bool is_status(const void *status) {

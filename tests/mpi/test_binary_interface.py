@@ -72,7 +72,8 @@ class Exports(unittest.TestCase):
         symbols = output("nm", "-D", "--defined-only", PREFIX / "lib" / library).splitlines()
         address_of = {name: address for address, _, name in map(str.split, symbols)}
         declared = set(re.findall(r"\w+", preprocess(folder, "-P")))
-        self.assertEqual({name for name in address_of if "MPIX_" not in name} - declared, set())
+        public = {name for name in address_of if not re.search("MPIX_|^hw_fortran_", name)}
+        self.assertEqual(public - declared, set())
         functions = [name for name in address_of if re.match(r"P?MPIX?_(T_[a-z]|.[a-z])", name)]
         self.assertIn("MPI_Type_size", functions)
         for name in functions:

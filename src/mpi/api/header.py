@@ -11,7 +11,8 @@ import description
 
 def define(constant: description.Constant) -> str:
     if constant.value == "extern":
-        return f"extern {constant.c_type} const {constant.name};"
+        set_by_fortran = constant.name.startswith("MPI_F")
+        return f"extern {constant.c_type}{'' if set_by_fortran else ' const '}{constant.name};"
     if constant.c_type == "int":
         value = f"({constant.value})" if constant.value.startswith("-") else constant.value
         return f"#define {constant.name} {value}"
