@@ -1,4 +1,4 @@
-/* Keeps the map that shmem.h's inline puts and gets read. A call into a shared library costs
+/* Keeps the map that shmem.h's inline routines read. A call into a shared library costs
  * several times what the store does. Programs read the map with relaxed loads, and whatever they
  * do not find in it yet, they leave to the library. */
 #include "base/memory.h"
@@ -34,7 +34,7 @@ void inline_map_start(void) {
     start_segment(&face.heap);
     start_segment(&face.data);
     if (has_profiler())
-        debug("a profiler has replaced a put or a get, so all of them call the library");
+        debug("a profiler has replaced an inline routine, so all of them call the library");
     else
         hawser_shmem_map.pes = (unsigned)face.pes;
 }

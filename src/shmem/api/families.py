@@ -129,6 +129,13 @@ def transfers() -> list[Family]:
     return families
 
 
+def inline_addition(name: str) -> str:
+    addend = "1" if name.endswith("inc") else "value"
+    add = f"__atomic_fetch_add((TYPE *)word, {addend}, __ATOMIC_ACQ_REL);"
+    action = f"return {add}" if "fetch" in name else f"{{ {add} return; }}"
+    return f"void *word; if (hawser_shmem_atomic(dest, SIZE, pe, &word)) {action}"
+
+
 def atomics() -> list[Family]:
     word, value = "TYPE *dest", "TYPE *dest, TYPE value"
     operand = "dest, BITS(value)"
@@ -158,11 +165,13 @@ def atomics() -> list[Family]:
             nonblocking = f"amo_nbi({arguments}, HW_ATOMIC_{op}, SIZE, fetch)"
             nbi_parameters = f"TYPE *fetch, {parameters}, int pe"
             families += [Family(f"atomic_{name}_nbi", listed, "void", nbi_parameters, nonblocking)]
-        families += [Family(f"atomic_{name}", listed, returns, f"{parameters}, int pe", body)]
+        inline = inline_addition(name) if function in ("add", "fetch_add") else ""
+        parameters += ", int pe"
+        families += [Family(f"atomic_{name}", listed, returns, parameters, body, inline=inline)]
         if old_name:
             old_types = [entry for entry in listed if entry in AMO_OLD + REAL]
             old_body = body.replace("CTX", "DEFAULT")
-            families += [Family(old_name, old_types, returns, f"{parameters}, int pe", old_body)]
+            families += [Family(old_name, old_types, returns, parameters, old_body)]
     return families
 
 

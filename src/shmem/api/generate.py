@@ -104,8 +104,8 @@ def overload(routine: Routine) -> str:
 
 
 def inlined() -> list[Routine]:
-    transfers = routines(FAMILIES["transfer"])
-    return [each for each in transfers if each.family.inline and not each.takes_context]
+    candidates = routines(FAMILIES["transfer"] + FAMILIES["atomic"])
+    return [each for each in candidates if each.family.inline and not each.takes_context]
 
 
 def inline_form(routine: Routine) -> str:
