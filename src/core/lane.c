@@ -47,7 +47,7 @@ void hw_task_schedule(struct hw_lane *lane, struct hw_task *task) {
     task->is_scheduled = true;
     hw_list_append(&lane->tasks, &task->node);
     /* A thread that sleeps in a wait on this lane may be the only one left to push the task. */
-    if (hw_threaded)
+    if (hw_threaded && lane->port.lane != HW_SERVICE_LANE)
         hw_bell_ring(lane->port.bell);
 }
 
@@ -114,4 +114,8 @@ bool hw_lane_poll(struct hw_lane *lane, const struct hw_completion *until) {
     /* If a handler started the first thread, stepping back in took the lock. */
     hw_lane_leave(lane);
     return advanced;
+}
+
+bool hw_lane_poll_held(struct hw_lane *lane) {
+    return poll_held(lane, NULL);
 }

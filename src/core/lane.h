@@ -52,7 +52,7 @@ struct hw_lane {
 };
 
 /* Opens the lane on first use. Every wait and poll of the program serves the open program lanes;
- * the service lane is served only by whoever waits on it. */
+ * attend.h says who serves the service lane. */
 struct hw_lane *hw_lane(int index);
 /* NULL if it has not been opened. */
 struct hw_lane *hw_lane_if_open(int index);
@@ -87,3 +87,5 @@ void hw_task_start(struct hw_lane *lane, struct hw_task *task);
 /* One pass over packets and tasks, which may stop once `until` (if any) is done. Returns whether
  * anything happened. Faces use wait.h. */
 bool hw_lane_poll(struct hw_lane *lane, const struct hw_completion *until);
+/* The same for the service lane, whose lock is taken whether or not the program has threads. */
+bool hw_lane_poll_held(struct hw_lane *lane);

@@ -4,6 +4,7 @@
 #include "base/events.h"
 #include "base/settings.h"
 #include "boot/boot.h"
+#include "core/attend.h"
 #include "core/budget.h"
 #include "transport/shm/arena.h"
 
@@ -12,6 +13,9 @@
 enum {
     /* Some microseconds, which is longer than a running peer takes to answer. */
     POLLS_BEFORE_YIELD = 1024,
+    /* A wait for a message that is on its way ends before it looks at the service lane. */
+    POLLS_BEFORE_ATTENDING = 32,
+    POLLS_PER_PROMISE = 32,
     /* Threads visit each other's lanes this seldom, in case nobody else is there. */
     POLLS_PER_SWEEP = 512,
     /* From arming the bell to sleeping: time for news that was sent without ringing to arrive. */
@@ -92,7 +96,8 @@ static void rest_helper(struct hw_waiter *waiter, uint64_t now) {
     uint64_t waited = now - waiter->idle_since;
     bool program_waits = sleepers || nappers ||
                          now < atomic_load_explicit(&yielded_at, memory_order_relaxed) + RECENTLY;
-    if (program_waits && waited < (uint64_t)hw_settings.spin_microseconds * HW_MICROSECOND) {
+    if (program_waits && !hw_rank_attends(hw_job.local_rank) &&
+        waited < (uint64_t)hw_settings.spin_microseconds * HW_MICROSECOND) {
         sched_yield();
         return;
     }
@@ -131,9 +136,19 @@ static HW_NOINLINE void rest(struct hw_waiter *waiter) {
     }
 }
 
+HW_INLINE bool attend(const struct hw_waiter *waiter) {
+    unsigned polls = waiter->idle_polls;
+    /* Acquire pairs with the start of the helper, which opened the lane. */
+    return HW_UNLIKELY(atomic_load_explicit(&hw_attends, memory_order_acquire)) &&
+           polls >= POLLS_BEFORE_ATTENDING &&
+           hw_attend(polls % POLLS_PER_PROMISE == 0 || polls >= spin_limit());
+}
+
 HW_INLINE void step(struct hw_waiter *waiter) {
     if (hw_lane_poll(waiter->lane, waiter->until))
         waiter->idle_polls = 0;
+    else if (attend(waiter))
+        waiter->idle_polls = POLLS_BEFORE_ATTENDING + 1;
     else if (HW_LIKELY(waiter->idle_polls < spin_limit()))
         waiter->idle_polls++;
     else
@@ -159,6 +174,16 @@ HW_INLINE void observed_step(struct hw_waiter *waiter) {
 
 void hw_wait_step(struct hw_waiter *waiter) {
     observed_step(waiter);
+}
+
+void hw_wait_step_as_helper(struct hw_waiter *waiter) {
+    if (hw_attend_as_helper())
+        waiter->idle_polls = 0;
+    else if (waiter->idle_polls < spin_limit() &&
+             (waiter->idle_polls % POLLS_PER_PROMISE || !hw_rank_attends(hw_job.local_rank)))
+        waiter->idle_polls++;
+    else
+        rest(waiter);
 }
 
 void hw_wait_pending(struct hw_lane *lane, const struct hw_completion *completion) {

@@ -32,6 +32,7 @@ HW_INLINE void hw_waiter_refresh(struct hw_waiter *waiter) {
 }
 
 void hw_wait_step(struct hw_waiter *waiter);
+void hw_wait_step_as_helper(struct hw_waiter *waiter);
 
 void hw_wait_pending(struct hw_lane *lane, const struct hw_completion *completion);
 

@@ -38,6 +38,8 @@ extern struct hw_table handle_tables[KIND_COUNT];
 
 /* The thing behind a handle, or NULL. NEED in error.h also reports the error. */
 #define FIND(kind, handle) hw_table_find(&handle_tables[kind], ID_OF(handle))
+/* Quicker, for a fast path that has a slow one behind it: may also be NULL for a valid handle. */
+#define FIND_EARLY(kind, handle) hw_table_find_early(&handle_tables[kind], ID_OF(handle))
 
 /* These are thread-safe. */
 uint32_t handle_add(enum kind kind, void *item);

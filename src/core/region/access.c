@@ -1,5 +1,6 @@
 /* Chooses the path for whatever the inline code in access.h could not finish. */
 #include "base/fatal.h"
+#include "core/attend.h"
 #include "core/region/packets.h"
 #include "transport/shm/kernel_copy.h"
 
@@ -32,13 +33,14 @@ static void copy_mapped(const struct hw_target *target, const struct hw_operatio
 }
 
 /* One system call beats waking the helper, but not a call for each block of a layout, nor one for
- * each of many short puts that nobody waits for in between. */
+ * each of many short puts that nobody waits for in between. A rank that attends beats both. */
 static bool copy_by_kernel(const struct hw_target *target, const struct hw_operation *operation,
                            struct hw_lane *lane) {
     const struct hw_buffer *here = &operation->here;
     int rank = target->local_rank;
     if (rank < 0 || here->layout || operation->there.layout || !hw_kernel_copy_allowed(rank) ||
-        !hw_origin_is_idle(lane, target->peer))
+        !hw_origin_is_idle(lane, target->peer) ||
+        (target->is_always_awaited && hw_rank_attends(rank)))
         return false;
     if (operation->kind == HW_PACKET_PUT && here->size <= SHORT_PUT) {
         if (hw_access_burst == LONG_BURST)

@@ -31,7 +31,15 @@ HW_INLINE size_t hw_accumulation_size(const struct hw_accumulation *accumulation
     return hw_max(accumulation->operand.size, accumulation->fetched.size);
 }
 
-/* The commonest case without a kernel: one integer of 4 or 8 bytes. Returns its old bits. */
+/* Short cuts for mapped memory. The first is for plain elements. */
+HW_INLINE void hw_reduce_locked(struct hw_lock *lock, hw_reduce_kernel *kernel, void *to,
+                                const void *operand, size_t count) {
+    hw_lock_take(lock);
+    kernel(to, to, operand, count);
+    hw_lock_release(lock);
+}
+
+/* One integer of 4 or 8 bytes. Returns its old bits. */
 HW_INLINE uint64_t hw_add_locked(struct hw_lock *lock, void *word, size_t size, uint64_t addend) {
     hw_lock_take(lock);
     uint64_t old = hw_bits_load(word, size);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "boot/boot.h"
+#include "core/attend.h"
 #include "core/route.h"
 #include "core/wait.h"
 
@@ -31,14 +32,21 @@ static void ask_for_short_slices(void) {
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+static bool has_replies_left(struct hw_lane *lane) {
+    hw_lock_take(&lane->lock);
+    bool has_some = hw_routes_are_busy(lane);
+    hw_lock_release(&lane->lock);
+    return has_some;
+}
+
 static void *serve(void *lane) {
     /* Across nodes the helper more often takes turns with a program that waits, which this slows.
      */
     if (hw_job.node_count == 1)
         ask_for_short_slices();
     for (struct hw_waiter waiter = hw_waiter(lane);
-         !atomic_load(&should_stop) || hw_routes_are_busy(lane);)
-        hw_wait_step(&waiter);
+         !atomic_load(&should_stop) || has_replies_left(lane);)
+        hw_wait_step_as_helper(&waiter);
     return NULL;
 }
 
@@ -48,6 +56,7 @@ void hw_helper_start(void) {
         atomic_store(&should_stop, false);
         hw_wait_share_core(hw_job.node_count > 1);
         thread = hw_thread_start("hawser-helper", serve, hw_lane(HW_SERVICE_LANE));
+        hw_attends = hw_job.node_count == 1;
     }
     pthread_mutex_unlock(&mutex);
 }
@@ -55,6 +64,7 @@ void hw_helper_start(void) {
 void hw_helper_stop(void) {
     pthread_mutex_lock(&mutex);
     if (atomic_load(&is_running)) {
+        hw_attends = false;
         atomic_store(&should_stop, true);
         hw_bell_ring(hw_lane(HW_SERVICE_LANE)->port.bell);
         pthread_join(thread, NULL);

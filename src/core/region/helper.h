@@ -1,5 +1,6 @@
 /* The helper thread serves the service lane, so that puts, gets and atomics need nothing of a
- * program that is computing. It takes no signal, and sleeps while there is nothing to do. */
+ * program that is computing. It takes no signal, and sleeps while there is nothing to do,
+ * or while a waiting thread of the program stands in for it (see core/attend.h). */
 #pragma once
 
 #include "base/compiler.h"

@@ -4,6 +4,7 @@
  * cut into requests straight from the caller's memory as the link finds room, so the memory used
  * here and at the target depends on neither their number nor their size. */
 #include "base/memory.h"
+#include "core/attend.h"
 #include "core/region/packets.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
     /* What a target may have to queue for one channel, with a line counted for each reply. */
     MAX_REPLY_BYTES = 16 * HW_PAYLOAD_MAX,
     MAX_RUNS = 128,
+    ALIGNED_PAYLOAD = 256, /* from this size on, data starts on a cache line */
     /* Below this, requests that follow each other without a wait are worth their copies. */
     RDMA_SIZE = 128 * HW_KIB,
     LISTED_BLOCKS = 64, /* taken from a layout at a time */
@@ -36,6 +38,7 @@ struct channel {
     struct hw_exposure *exposure; /* of the first unsent operation, if it goes by RDMA */
     bool awaits_rdma;
     struct hw_lease lease; /* the latest */
+    struct hw_hush hush;
 };
 
 /* Each is guarded by its lane. */
@@ -109,9 +112,18 @@ static size_t list_request(const struct hw_operation *operation, size_t start, s
     return excess ? list_runs(there, start, listed - excess, runs, run_count) : listed;
 }
 
+static void write_payload(struct hw_route *route, char *data, const struct hw_buffer *source,
+                          size_t start, size_t size) {
+    if (route->link.local_rank >= 0)
+        hw_copier_give(&route->copier, data, source, start, size);
+    else
+        hw_pack(data, source, start, size);
+}
+
 /* These two send the operation's next request and return how many bytes it covers, or else 0. */
-static size_t send_transfer(struct hw_link *link, const struct pending *pending,
+static size_t send_transfer(struct channel *channel, const struct pending *pending,
                             struct hw_request_header header) {
+    struct hw_link *link = &channel->route->link;
     const struct hw_operation *operation = &pending->operation;
     const struct hw_accumulation *accumulation = &operation->accumulation;
     const struct hw_buffer *source =
@@ -120,8 +132,10 @@ static size_t send_transfer(struct hw_link *link, const struct pending *pending,
     size_t run_count;
     size_t covered = list_request(operation, pending->sent, runs, &run_count);
     size_t payload = hw_min(covered, source->size - hw_min(source->size, pending->sent));
-    size_t size = sizeof(struct hw_transfer_request) + run_count * sizeof *runs + payload +
-                  (accumulation->compare ? payload : 0);
+    size_t head = sizeof(struct hw_transfer_request) + run_count * sizeof *runs;
+    size_t padding = payload < ALIGNED_PAYLOAD ? 0 : (HW_PACKET_LINE - head) % HW_CACHE_LINE;
+    size_t size = head + padding + payload + (accumulation->compare ? payload : 0);
+    bool is_last = pending->sent + covered == operation->there.size;
     struct hw_transfer_request *request = hw_link_reserve(link, size);
     if (!request)
         return 0;
@@ -130,15 +144,18 @@ static size_t send_transfer(struct hw_link *link, const struct pending *pending,
                                             .op = accumulation->op,
                                             .type = accumulation->type,
                                             .fetches = fetches(operation),
-                                            .compares = accumulation->compare != NULL};
+                                            .compares = accumulation->compare,
+                                            .padding = padding,
+                                            .is_alone = is_last && pending == channel->oldest &&
+                                                        !pending->next && link->local_rank >= 0};
     for (size_t i = 0; i < run_count; i++)
         request->runs[i] = runs[i];
-    char *data = (char *)&request->runs[run_count];
+    char *data = (char *)request + head + padding;
     if (payload)
-        hw_pack(data, source, pending->sent, payload);
+        write_payload(channel->route, data, source, pending->sent, payload);
     if (accumulation->compare)
         memcpy(data + payload, accumulation->compare, payload);
-    link->is_corked = !fetches(operation) && pending->sent + covered < operation->there.size;
+    link->is_corked = !fetches(operation) && !is_last;
     hw_link_commit(link, operation->kind, size);
     link->is_corked = false;
     return covered;
@@ -237,7 +254,7 @@ static enum hw_progress emit(struct hw_outgoing *outgoing, struct hw_route *rout
         }
         size_t covered = operation->kind == HW_PACKET_ATOMIC || operation->kind == HW_PACKET_FIND
                              ? send_atomic(&route->link, operation, header)
-                             : send_transfer(&route->link, pending, header);
+                             : send_transfer(channel, pending, header);
         if (!covered)
             return progress;
         progress = HW_ADVANCED;
@@ -306,6 +323,7 @@ static void retire_oldest(struct origin *origin, struct channel *channel) {
     count_out(&pending->local);
     count_out(&pending->remote);
     hw_count_add(&origin->operations, -1);
+    channel->hush.is_answered = !channel->oldest;
     if (channel->route->link.local_rank >= 0)
         hw_completion_add(&origin->overtakable, -1);
     pending->next = origin->spare;
@@ -329,7 +347,11 @@ void hw_origin_start(const struct hw_target *target, const struct hw_operation *
                               .local = access.local ? access.local : &own,
                               .remote = access.remote,
                               .key = target->card.key});
+    struct hw_link *link = &channel->route->link;
+    if (target->is_always_awaited && link->local_rank >= 0)
+        hw_hush_begin(&channel->hush, link);
     resume(channel);
+    hw_hush_review(&channel->hush, target->is_always_awaited);
     hw_lane_leave(lane);
     hw_wait(lane, &own);
 }
@@ -426,7 +448,7 @@ void hw_access_order(struct hw_lane *lane) {
 }
 
 void hw_access_flush_peer(struct hw_lane *lane, const struct hw_completion *completion, int peer) {
-    for (struct hw_waiter waiter = hw_waiter(lane);
+    for (struct hw_waiter waiter = {.lane = lane, .until = completion};
          !hw_completion_is_done(completion) && has_operations(lane, peer);)
         hw_wait_step(&waiter);
     hw_access_burst = 0;

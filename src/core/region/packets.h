@@ -36,7 +36,10 @@ struct hw_run {
 struct hw_transfer_request {
     struct hw_request_header header;
     uint32_t run_count;
-    uint8_t op, type, fetches, compares; /* of an accumulate */
+    uint8_t padding;  /* between the runs and the data */
+    uint8_t op, type; /* of an accumulate, as are the next two */
+    bool fetches : 1, compares : 1;
+    bool is_alone : 1; /* so it is answered at once, not together with what may follow */
     struct hw_run runs[];
 };
 

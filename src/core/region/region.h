@@ -21,7 +21,10 @@ struct hw_target {
     _Atomic size_t mapped_size; /* its size once it is, else 0 */
     struct hw_card card;
     int peer;
-    int local_rank;       /* or -1 */
+    int local_rank; /* or -1 */
+    /* Set by a face whose programs wait for every access. Waking the peer's helper can then be left
+     * to that wait. */
+    bool is_always_awaited;
     struct hw_lock *lock; /* where the region's is mapped here, if it takes accumulates */
 };
 

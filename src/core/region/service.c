@@ -1,5 +1,5 @@
-/* The general path, at the target. The helper thread runs these handlers, and trusts nothing in a
- * packet: each block is checked against the region before it is touched. */
+/* The general path, at the target. Whoever serves the service lane runs these handlers, and trusts
+ * nothing in a packet: each block is checked against the region before it is touched. */
 #include "base/fatal.h"
 #include "base/table.h"
 #include "core/region/packets.h"
@@ -8,7 +8,7 @@
 static struct hw_lock regions_lock;
 static struct hw_table regions;
 
-/* Puts are answered once per poll and origin. Only the helper thread touches this. */
+/* Puts are answered once per poll and origin. The service lane guards this. */
 static enum hw_progress answer_owed(struct hw_task *task);
 static struct {
     struct hw_route *route;
@@ -93,7 +93,18 @@ static char *checked_address(struct hw_link *from, struct hw_region *region, str
 
 static bool has_its_runs(const struct hw_transfer_request *request, size_t size) {
     return size >= sizeof *request &&
-           request->run_count <= (size - sizeof *request) / sizeof *request->runs;
+           request->run_count <= (size - sizeof *request) / sizeof *request->runs &&
+           request->padding <= size - sizeof *request - request->run_count * sizeof *request->runs;
+}
+
+static const char *data_of(const struct hw_transfer_request *request) {
+    return (const char *)&request->runs[request->run_count] + request->padding;
+}
+
+static void end_write(struct hw_link *from, const struct hw_transfer_request *request) {
+    if (request->is_alone)
+        reply(hw_route_of(from), request->header.number, NULL, 0);
+    end_request(from, &request->header, request->is_alone);
 }
 
 /* The bytes that the runs cover. */
@@ -120,7 +131,11 @@ static void scatter(struct hw_link *from, struct hw_region *region,
                     const struct hw_transfer_request *request, const char *data) {
     for (size_t i = 0; i < request->run_count; i++) {
         struct hw_run run = request->runs[i];
-        copy_run(checked_address(from, region, run), run.stride, data, run.size, run);
+        char *to = checked_address(from, region, run);
+        if (run.count == 1 && run.size > HW_CACHE_LINE)
+            hw_copier_take(&hw_route_of(from)->copier, to, data, run.size);
+        else
+            copy_run(to, run.stride, data, run.size, run);
         data += (size_t)run.size * run.count;
     }
 }
@@ -128,13 +143,13 @@ static void scatter(struct hw_link *from, struct hw_region *region,
 void hw_service_put(struct hw_link *from, const void *packet, size_t size) {
     const struct hw_transfer_request *request = packet;
     struct hw_region *region = begin_request(from, packet, has_its_runs(request, size));
-    const char *data = (const char *)&request->runs[request->run_count];
+    const char *data = data_of(request);
     if (checked_total(from, request) != (size_t)((const char *)packet + size - data))
         hw_region_bad_packet(from, "its data and its blocks differ in size");
     /* A rank that sees this put must also see those before it. */
     atomic_thread_fence(memory_order_release);
     scatter(from, region, request, data);
-    end_request(from, &request->header, false);
+    end_write(from, request);
 }
 
 static void gather(struct hw_link *from, struct hw_region *region,
@@ -168,8 +183,8 @@ void hw_service_get(struct hw_link *from, const void *packet, size_t size) {
 static struct hw_accumulation checked_accumulation(struct hw_link *from, const void *packet,
                                                    size_t size, size_t total) {
     const struct hw_transfer_request *request = packet;
-    const char *data = (const char *)&request->runs[request->run_count];
-    size_t operand_size = (size_t)((const char *)packet + size - data) >> !!request->compares;
+    const char *data = data_of(request);
+    size_t operand_size = (size_t)((const char *)packet + size - data) >> request->compares;
     if (request->op >= HW_OP_COUNT || request->type >= HW_TYPE_COUNT ||
         !hw_reduce_find(request->op, request->type))
         hw_region_bad_packet(from, "its operation does not exist");
@@ -211,9 +226,12 @@ void hw_service_accumulate(struct hw_link *from, const void *packet, size_t size
     } else {
         accumulate_scattered(from, region, request, &accumulation, total);
     }
-    if (request->fetches)
-        reply(hw_route_of(from), request->header.number, fetched, total);
-    end_request(from, &request->header, request->fetches);
+    if (!request->fetches) {
+        end_write(from, request);
+        return;
+    }
+    reply(hw_route_of(from), request->header.number, fetched, total);
+    end_request(from, &request->header, true);
 }
 
 void hw_service_find(struct hw_link *from, const void *packet, size_t size) {

@@ -11,9 +11,6 @@
 
 #pragma GCC visibility push(hidden)
 
-/* For the fast paths, which leave all but the first few thousand handles to the general one. */
-#define FIND_EARLY(kind, handle) hw_table_find_early(&handle_tables[kind], ID_OF(handle))
-
 enum direction { SENDING, RECEIVING };
 
 HW_INLINE bool rank_is_valid(const struct comm *comm, enum direction direction, int rank) {

@@ -37,20 +37,25 @@ HW_INLINE void access_end(const struct access *access, struct window *window) {
         hw_access_fence(window->lane, &window->remote);
 }
 
-/* The member, if it is open and `size` bytes at the displacement are mapped; then also where. Any
- * doubt gives NULL, and is for access_begin to settle. */
-HW_INLINE struct member *access_direct(const struct window *window, int rank, MPI_Aint displacement,
-                                       size_t size, char **address) {
-    if (HW_UNLIKELY(!window || (unsigned)rank >= (unsigned)window->size))
+/* For the fast paths: the target, if it is open, and the displacement in bytes. Any doubt gives
+ * NULL, and is for access_begin to settle. */
+HW_INLINE struct hw_target *access_quickly(const struct window *window, int rank,
+                                           MPI_Aint displacement, size_t *offset) {
+    if (HW_UNLIKELY(!window) || HW_UNLIKELY((unsigned)rank >= (unsigned)window->size))
         return NULL;
     struct member *member = &window->members[rank];
-    MPI_Aint offset;
-    if (HW_UNLIKELY(!member_is_open(window, member) ||
-                    __builtin_mul_overflow(displacement, member->unit, &offset) ||
-                    !hw_target_is_direct(&member->data, (size_t)offset, size)))
+    MPI_Aint bytes;
+    if (HW_UNLIKELY(!member_is_open(window, member)) ||
+        HW_UNLIKELY(__builtin_mul_overflow(displacement, member->unit, &bytes)))
         return NULL;
-    *address = member->data.base + offset;
-    return member;
+    *offset = (size_t)bytes;
+    return &member->data;
+}
+
+/* Likewise, for a range that is not mapped. */
+HW_INLINE bool access_fits(const struct window *window, const struct hw_target *target,
+                           size_t offset, size_t size) {
+    return window->flavor != MPI_WIN_FLAVOR_DYNAMIC && hw_target_holds(target, offset, size);
 }
 
 #pragma GCC visibility pop

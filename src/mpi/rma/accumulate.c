@@ -59,28 +59,53 @@ static int accumulate(const struct local *origin, const struct local *result,
     return start(window, remote, type, &accumulation, request);
 }
 
-/* Adds one integer to a mapped target, if that is what the arguments ask for. */
-HW_INLINE bool add_quickly(const void *origin, void *result, MPI_Datatype datatype, int rank,
-                           MPI_Aint displacement, MPI_Op op, MPI_Win win) {
-    const struct datatype *type = FIND(KIND_DATATYPE, datatype);
-    if (op != MPI_SUM || !datatype_is_plain_buffer(type, origin, 1) || type->basic != type ||
-        type->family != FAMILY_INTEGER)
+/* Takes the commonest calls: items of one predefined type throughout, and an operation that changes
+ * them. Returns false if it has done nothing. */
+HW_INLINE bool accumulate_quickly(const void *origin, void *result, MPI_Count count,
+                                  MPI_Datatype datatype, int rank, MPI_Aint displacement,
+                                  MPI_Op handle, MPI_Win win) {
+    const struct datatype *type = FIND_EARLY(KIND_DATATYPE, datatype);
+    if (!datatype_is_plain_buffer(type, origin, count) || type->basic != type || !count)
         return false;
-    size_t size = type->size;
-    char *address;
-    struct member *member = access_direct(FIND(KIND_WIN, win), rank, displacement, size, &address);
-    if (!member || (size != sizeof(uint64_t) && size != sizeof(uint32_t)))
+    struct window *window = FIND_EARLY(KIND_WIN, win);
+    size_t size = (size_t)count * type->size;
+    size_t offset;
+    struct hw_target *target = access_quickly(window, rank, displacement, &offset);
+    if (!target)
         return false;
-    hw_bits_store(result, size,
-                  hw_add_locked(member->data.lock, address, size, hw_bits_load(origin, size)));
-    return true;
+    bool is_direct = hw_target_is_direct(target, offset, size);
+    if (!is_direct && !access_fits(window, target, offset, size))
+        return false;
+    if (count == 1 && is_direct && handle == MPI_SUM && type->family == FAMILY_INTEGER &&
+        (size == sizeof(uint64_t) || size == sizeof(uint32_t))) {
+        uint64_t old =
+            hw_add_locked(target->lock, target->base + offset, size, hw_bits_load(origin, size));
+        if (result)
+            hw_bits_store(result, size, old);
+        return true;
+    }
+
+    const struct op *op = FIND_EARLY(KIND_OP, handle);
+    if (!op || !op->object.predefined || !(op->families & type->family) || op->code == HW_OP_NONE)
+        return false;
+    hw_reduce_kernel *kernel = hw_reduce_find(op->code, type->element);
+    if (kernel && is_direct && !result)
+        hw_reduce_locked(target->lock, kernel, target->base + offset, origin, (size_t)count);
+    else if (kernel)
+        hw_accumulate_at(target, offset, NULL,
+                         &(struct hw_accumulation){.op = op->code,
+                                                   .type = type->element,
+                                                   .operand = hw_bytes(origin, size),
+                                                   .fetched = hw_bytes(result, result ? size : 0)},
+                         window_access(window));
+    return kernel;
 }
 
 int PMPI_Accumulate_c(const void *origin, MPI_Count count, MPI_Datatype datatype, int rank,
                       MPI_Aint displacement, MPI_Count target_count, MPI_Datatype target_datatype,
                       MPI_Op op, MPI_Win win) {
-    if (count == 1 && target_count == 1 && datatype == target_datatype &&
-        add_quickly(origin, &(uint64_t){0}, datatype, rank, displacement, op, win))
+    if (count == target_count && datatype == target_datatype &&
+        accumulate_quickly(origin, NULL, count, datatype, rank, displacement, op, win))
         return MPI_SUCCESS;
     return accumulate(&(struct local){origin, count, datatype}, NULL,
                       &(struct remote){rank, displacement, target_count, target_datatype}, op, win,
@@ -120,7 +145,8 @@ int PMPI_Rget_accumulate_c(const void *origin, MPI_Count count, MPI_Datatype dat
 
 int PMPI_Fetch_and_op(const void *origin, void *result, MPI_Datatype datatype, int rank,
                       MPI_Aint displacement, MPI_Op op, MPI_Win win) {
-    if (HW_LIKELY(result && add_quickly(origin, result, datatype, rank, displacement, op, win)))
+    if (HW_LIKELY(result &&
+                  accumulate_quickly(origin, result, 1, datatype, rank, displacement, op, win)))
         return MPI_SUCCESS;
     const struct datatype *type = FIND(KIND_DATATYPE, datatype);
     REQUIRE(FIND(KIND_WIN, win), !type || type->basic == type, MPI_ERR_TYPE,

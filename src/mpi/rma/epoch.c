@@ -1,7 +1,7 @@
 /* What the two kinds of epoch share. */
 #include "mpi/rma/window.h"
 
-_Thread_local unsigned calls_without_poll;
+_Thread_local struct thread_state rma_thread;
 
 const char *epoch_text(enum epoch epoch) {
     switch (epoch) {

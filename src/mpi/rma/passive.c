@@ -1,56 +1,23 @@
-/* Epochs in which the target takes no part: locks, and the flushes within them.
- *
- * The lock is a ticket lock for readers and writers, which serves them in order of arrival. Each
- * adds its weight to `tickets` as it comes and to `departures` as it goes. A writer enters once all
- * before it have gone, and a reader once the writers before it have. */
+/* Epochs in which the target takes no part: locks, and the flushes within them. */
 #include "mpi/rma/window.h"
 
-/* Writers count in the low half. Its carry reaches the readers' half of both words alike. */
-#define WRITER ((uint64_t)1)
-#define READER ((uint64_t)1 << 32)
-
-static uint64_t weight_of(enum opening kind) {
-    return kind == LOCKED_EXCLUSIVE ? WRITER : READER;
-}
-
-static void acquire(struct window *window, struct member *member, enum opening kind) {
-    if (kind == LOCKED_UNCHECKED)
-        return;
-    uint64_t ticket, departures;
-    uint64_t awaited = kind == LOCKED_EXCLUSIVE ? UINT64_MAX : READER - 1;
-    struct hw_completion drawn = {0};
-    hw_atomic(&member->control, offsetof(struct control, tickets),
-              (struct hw_atomic){HW_ATOMIC_ADD, HW_UINT64, weight_of(kind), 0}, &ticket,
-              (struct hw_access){.lane = window->lane, .local = &drawn});
-    for (struct hw_waiter waiter = hw_waiter_unannounced(window->lane);; hw_wait_step(&waiter)) {
-        hw_atomic(&member->control, offsetof(struct control, departures),
-                  (struct hw_atomic){HW_ATOMIC_FETCH, HW_UINT64, 0, 0}, &departures,
-                  (struct hw_access){.lane = window->lane});
-        hw_wait(window->lane, &drawn);
-        if (((ticket ^ departures) & awaited) == 0)
-            return;
-    }
-}
-
-static void release(struct window *window, struct member *member, enum opening kind) {
-    if (kind != LOCKED_UNCHECKED)
-        control_signal(window, member, offsetof(struct control, departures), HW_ATOMIC_ADD,
-                       weight_of(kind));
-}
-
-HW_INLINE void flush_member(struct window *window, const struct member *member,
-                            const struct hw_completion *completion) {
-    if (HW_UNLIKELY(!hw_completion_is_done(completion))) {
-        hw_access_flush_peer(window->lane, completion, member->data.peer);
-        return;
-    }
-    hw_access_flush(window->lane, completion);
+HW_INLINE void end_flush(struct window *window) {
+    hw_access_burst = 0;
+    fence_lazily(window);
     poll_now_and_then(window);
 }
 
 static void flush_all(struct window *window, const struct hw_completion *completion) {
-    hw_access_flush(window->lane, completion);
-    poll_now_and_then(window);
+    hw_wait(window->lane, completion);
+    end_flush(window);
+}
+
+HW_INLINE void flush_member(struct window *window, const struct member *member,
+                            const struct hw_completion *completion) {
+    if (HW_LIKELY(hw_completion_is_done(completion)))
+        end_flush(window);
+    else
+        hw_access_flush_peer(window->lane, completion, member->data.peer);
 }
 
 int PMPI_Win_lock(int lock_type, int rank, int assertion, MPI_Win win) {
@@ -79,7 +46,7 @@ int PMPI_Win_lock(int lock_type, int rank, int assertion, MPI_Win win) {
     hw_unguard(&window->guard);
     REQUIRE(window, may_lock, MPI_ERR_RMA_SYNC, "%s", epoch_text(epoch));
     REQUIRE(window, is_closed, MPI_ERR_RMA_SYNC, "this process has already locked rank %d", rank);
-    acquire(window, member, kind);
+    lock_acquire(window, member, kind);
     return MPI_SUCCESS;
 }
 
@@ -91,7 +58,7 @@ int PMPI_Win_unlock(int rank, MPI_Win win) {
     struct member *member = &window->members[rank];
     REQUIRE(window, opening_of(member) >= LOCKED_SHARED, MPI_ERR_RMA_SYNC,
             "MPI_Win_lock was not called for rank %d: %s", rank, epoch_text(epoch_of(window)));
-    release(window, member, opening_of(member));
+    lock_release(window, member, opening_of(member));
     flush_member(window, member, &window->remote);
     hw_guard(&window->guard);
     opening_set(member, CLOSED);
@@ -106,10 +73,10 @@ int PMPI_Win_lock_all(int assertion, MPI_Win win) {
     REQUIRE_ASSERTION(window, assertion, MPI_MODE_NOCHECK);
     TRY(epoch_begin(window, EPOCH_LOCK_ALL));
     window->opening_of_all = assertion & MPI_MODE_NOCHECK ? LOCKED_UNCHECKED : LOCKED_SHARED;
-    /* One after another: two that drew all tickets at once could each queue behind a writer that
+    /* One after another: two that asked for all at once could each queue behind a writer that
      * waits for the other. */
     for (int rank = 0; rank < window->size; rank++)
-        acquire(window, &window->members[rank], window->opening_of_all);
+        lock_acquire(window, &window->members[rank], window->opening_of_all);
     return MPI_SUCCESS;
 }
 
@@ -118,7 +85,7 @@ int PMPI_Win_unlock_all(MPI_Win win) {
     REQUIRE(window, epoch_of(window) == EPOCH_LOCK_ALL, MPI_ERR_RMA_SYNC,
             "MPI_Win_lock_all was not called: %s", epoch_text(epoch_of(window)));
     for (int rank = 0; rank < window->size; rank++)
-        release(window, &window->members[rank], window->opening_of_all);
+        lock_release(window, &window->members[rank], window->opening_of_all);
     flush_all(window, &window->remote);
     epoch_set(window, EPOCH_NONE);
     return MPI_SUCCESS;
@@ -135,27 +102,37 @@ HW_INLINE const struct hw_completion *awaited_by(const struct window *window, bo
                : &window->remote;
 }
 
-HW_INLINE int flush(int rank, MPI_Win win, bool is_local) {
+static HW_NOINLINE int flush(int rank, MPI_Win win, bool is_local) {
     struct window *window = NEED_WINDOW(win);
     if (HW_UNLIKELY(rank == MPI_PROC_NULL))
         return MPI_SUCCESS;
     REQUIRE_BELOW(window, rank, window->size, MPI_ERR_RANK);
     const struct member *member = &window->members[rank];
-    if (epoch_of(window) != EPOCH_LOCK_ALL) {
-        REQUIRE_PASSIVE(window);
-        REQUIRE(window, opening_of(member) != CLOSED, MPI_ERR_RMA_SYNC, "rank %d is not locked",
-                rank);
-    }
+    REQUIRE_PASSIVE(window);
+    REQUIRE(window, member_is_open(window, member), MPI_ERR_RMA_SYNC, "rank %d is not locked",
+            rank);
     flush_member(window, member, awaited_by(window, is_local));
     return MPI_SUCCESS;
 }
 
+/* Mostly there is nothing to wait for. */
+HW_INLINE int flush_quickly(int rank, MPI_Win win, bool is_local) {
+    struct window *window = FIND_EARLY(KIND_WIN, win);
+    if (HW_UNLIKELY(!window) || HW_UNLIKELY((unsigned)rank >= (unsigned)window->size) ||
+        !(HW_LIKELY(epoch_of(window) == EPOCH_LOCK_ALL) ||
+          opening_of(&window->members[rank]) >= LOCKED_SHARED) ||
+        HW_UNLIKELY(!hw_completion_is_done(&window->remote)))
+        return flush(rank, win, is_local);
+    end_flush(window);
+    return MPI_SUCCESS;
+}
+
 int PMPI_Win_flush(int rank, MPI_Win win) {
-    return flush(rank, win, false);
+    return flush_quickly(rank, win, false);
 }
 
 int PMPI_Win_flush_local(int rank, MPI_Win win) {
-    return flush(rank, win, true);
+    return flush_quickly(rank, win, true);
 }
 
 int PMPI_Win_flush_all(MPI_Win win) {

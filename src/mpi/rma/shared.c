@@ -18,18 +18,13 @@ static size_t add_capped(size_t a, size_t b) {
     return hw_min(a + b, (size_t)1 << CAP_BITS);
 }
 
-/* Fills in each segment's offset and returns the total. Padding needs everybody's consent, and
- * gives each rank pages of its own, which then lie in its own memory domain. */
-static size_t lay_out(const struct demand *demands, int count, size_t *offsets, size_t *alignment) {
-    bool is_padded = true;
-    *alignment = hw_page_size();
-    for (int rank = 0; rank < count; rank++) {
-        is_padded &= demands[rank].is_padded;
-        *alignment = hw_max(*alignment, demands[rank].alignment);
-    }
+/* Fills in each segment's offset and returns the total. Padding gives each rank pages of its own,
+ * which then lie in its own memory domain. */
+static size_t lay_out(const struct demand *demands, int count, size_t *offsets, size_t alignment,
+                      bool is_padded) {
     size_t end = (size_t)count * HW_CACHE_LINE;
     for (int rank = 0; rank < count; rank++) {
-        offsets[rank] = rank == 0 || is_padded ? hw_round_up(end, *alignment) : end;
+        offsets[rank] = rank == 0 || is_padded ? hw_round_up(end, alignment) : end;
         end = add_capped(offsets[rank], demands[rank].size);
     }
     return end;
@@ -46,7 +41,7 @@ static struct grant allocate(struct window *window, size_t size, size_t alignmen
 }
 
 static void connect_segments(struct window *window, const struct hw_place *place,
-                             const struct demand *demands, const size_t *offsets) {
+                             const struct demand *demands, const size_t *offsets, bool is_padded) {
     struct hw_team *team = window->comm->team;
     char *start = team->rank == 0 ? window->allocation : hw_mappable_reach(place);
     if (!start)
@@ -54,11 +49,11 @@ static void connect_segments(struct window *window, const struct hw_place *place
                  (size_t)place->block_size);
     for (int rank = 0; rank < team->size; rank++) {
         struct hw_target *target = &window->members[rank].data;
-        hw_target_connect_mapped(target, hw_team_peer(team, rank), start + offsets[rank],
-                                 demands[rank].size);
+        char *base = is_padded && !demands[rank].size ? NULL : start + offsets[rank];
+        hw_target_connect_mapped(target, hw_team_peer(team, rank), base, demands[rank].size);
         target->lock = (struct hw_lock *)(start + (size_t)rank * HW_CACHE_LINE);
     }
-    window->base = start + offsets[team->rank];
+    window->base = window->members[team->rank].data.base;
 }
 
 int shared_allocate(struct window *window, struct comm *parent, size_t alignment, bool is_padded) {
@@ -72,11 +67,16 @@ int shared_allocate(struct window *window, struct comm *parent, size_t alignment
     size_t *offsets = hw_allocate((size_t)team->size * sizeof *offsets);
     struct demand own = {(uint64_t)window->bytes, alignment, is_padded};
     hw_coll_allgather(team, demands, &own, sizeof own);
-    size_t size = lay_out(demands, team->size, offsets, &alignment);
+    alignment = hw_page_size();
+    for (int rank = 0; rank < team->size; rank++) {
+        is_padded &= demands[rank].is_padded;
+        alignment = hw_max(alignment, demands[rank].alignment);
+    }
+    size_t size = lay_out(demands, team->size, offsets, alignment, is_padded);
     struct grant grant = team->rank == 0 ? allocate(window, size, alignment) : (struct grant){0};
     hw_coll_broadcast(team, &grant, sizeof grant, 0);
     if (grant.place.block_offset)
-        connect_segments(window, &grant.place, demands, offsets);
+        connect_segments(window, &grant.place, demands, offsets, is_padded);
     free(offsets);
     free(demands);
     REQUIRE(parent, grant.place.block_offset, MPI_ERR_NO_MEM, "%s", grant.refusal.text);

@@ -3,6 +3,17 @@
 
 enum direction { PUT, GET };
 
+HW_INLINE void move(enum direction direction, struct hw_target *target, size_t offset,
+                    const struct hw_layout *layout, const struct hw_buffer *here,
+                    struct hw_access counting) {
+    if (direction == PUT) {
+        hw_put_buffer(target, offset, layout, here, counting);
+        return;
+    }
+    fence_before_reading();
+    hw_get_buffer(target, offset, layout, here, counting);
+}
+
 static HW_NOINLINE int transfer(enum direction direction, const void *origin, MPI_Count count,
                                 MPI_Datatype datatype, const struct remote *remote, MPI_Win win,
                                 MPI_Request *request) {
@@ -20,28 +31,37 @@ static HW_NOINLINE int transfer(enum direction direction, const void *origin, MP
 
     struct access access;
     TRY(access_begin(&access, window, remote, type, sent, request));
-    if (!access.target)
-        return MPI_SUCCESS;
-    if (direction == PUT)
-        hw_put_buffer(access.target, access.offset, access.layout, &here, access.counting);
-    else
-        hw_get_buffer(access.target, access.offset, access.layout, &here, access.counting);
+    if (access.target)
+        move(direction, access.target, access.offset, access.layout, &here, access.counting);
     access_end(&access, window);
     return MPI_SUCCESS;
 }
 
-/* Tries the same plain bytes on both sides, to a mapped target, first. */
+HW_INLINE void copy_directly(enum direction direction, void *here, char *there, size_t size) {
+    if (direction == GET)
+        fence_before_reading();
+    hw_access_copy(direction == PUT ? there : here, direction == PUT ? here : there, size);
+}
+
+/* Tries the same plain bytes on both sides first. */
 HW_INLINE int transfer_quickly(enum direction direction, void *origin, MPI_Count count,
                                MPI_Datatype datatype, int rank, MPI_Aint displacement,
                                MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win) {
-    const struct datatype *type = FIND(KIND_DATATYPE, datatype);
-    char *address;
-    if (HW_LIKELY(datatype == target_datatype && count == target_count &&
-                  datatype_is_plain_buffer(type, origin, count) && count)) {
+    const struct datatype *type = FIND_EARLY(KIND_DATATYPE, datatype);
+    struct window *window = FIND_EARLY(KIND_WIN, win);
+    size_t offset;
+    struct hw_target *target = access_quickly(window, rank, displacement, &offset);
+    if (HW_LIKELY(target) && HW_LIKELY(datatype == target_datatype) &&
+        HW_LIKELY(count == target_count) && HW_LIKELY(count) &&
+        datatype_is_plain_buffer(type, origin, count)) {
         size_t size = (size_t)count * type->size;
-        if (HW_LIKELY(access_direct(FIND(KIND_WIN, win), rank, displacement, size, &address))) {
-            hw_access_copy(direction == PUT ? address : origin, direction == PUT ? origin : address,
-                           size);
+        if (hw_target_is_direct(target, offset, size)) {
+            copy_directly(direction, origin, target->base + offset, size);
+            return MPI_SUCCESS;
+        }
+        if (access_fits(window, target, offset, size)) {
+            move(direction, target, offset, NULL, &(struct hw_buffer){origin, size, NULL},
+                 window_access(window));
             return MPI_SUCCESS;
         }
     }

@@ -26,6 +26,7 @@ static void connect_member(struct window *window, int rank, const struct introdu
     if (window->flavor == MPI_WIN_FLAVOR_SHARED)
         return;
     hw_target_connect(&member->data, peer, &from->data);
+    member->data.is_always_awaited = true;
     if (hw_target_map(&member->control))
         member->data.lock = &((struct control *)member->control.base)->accumulating;
 }
@@ -58,6 +59,10 @@ static bool open_control(struct window *window, struct hw_refusal *refusal) {
 static bool open_data(struct window *window, size_t alignment, struct hw_refusal *refusal) {
     size_t size = (size_t)window->bytes;
     if (window->flavor == MPI_WIN_FLAVOR_ALLOCATE) {
+        /* Large buffers mostly start early in a page. A copy from one to just a little later in
+         * another page stalls, since the processor takes its loads for those of recent stores. */
+        if (size >= hw_page_size())
+            alignment = hw_max(alignment, hw_page_size());
         window->base = window->allocation =
             hw_mappable_allocate(hw_max(size, 1), alignment, 1, refusal);
         if (!window->base)

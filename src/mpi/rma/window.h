@@ -5,7 +5,7 @@
  *
  *   window.c, shared.c   making and freeing; attributes.c has hints and attributes
  *   dynamic.c            attached memory, and what origins have learnt of it
- *   active.c, passive.c  the two kinds of epoch; epoch.c has what they share
+ *   active.c, passive.c  the two kinds of epoch; epoch.c has what they share, and lock.c the lock
  *   transfer.c           put and get; accumulate.c has the rest. Both start from access.h.
  *
  * Synchronisation is made of atomics on the control region, so like the data it needs nothing of
@@ -19,10 +19,10 @@
 
 struct control {
     HW_OWN_LINE struct hw_lock accumulating;
-    HW_OWN_LINE uint64_t tickets, departures; /* the window's lock; see passive.c */
-    HW_OWN_LINE _Atomic uint64_t detachments; /* so far */
-    HW_OWN_LINE _Atomic uint64_t completions; /* calls of MPI_Win_complete towards this rank */
-    _Atomic uint64_t posts[];                 /* a bit for each rank, which its posts flip */
+    HW_OWN_LINE uint64_t holders, tickets, served; /* the window's lock; see lock.c */
+    HW_OWN_LINE _Atomic uint64_t detachments;      /* so far */
+    HW_OWN_LINE _Atomic uint64_t completions;      /* calls of MPI_Win_complete towards this rank */
+    _Atomic uint64_t posts[];                      /* a bit for each rank, which its posts flip */
 };
 
 /* The access epoch. Several locks make one. */
@@ -56,7 +56,7 @@ struct ranks {
 struct window {
     struct object object;
     struct member *members;
-    int size;
+    int size, flavor;
     _Atomic uint8_t epoch;
     atomic_bool has_made_requests;
     struct hw_lane *lane;
@@ -81,7 +81,7 @@ struct window {
 
     void *base;
     MPI_Aint bytes;
-    int flavor, unit;
+    int unit;
     struct info hints;
 };
 
@@ -133,18 +133,43 @@ HW_INLINE struct hw_access window_access(struct window *window) {
     return (struct hw_access){window->lane, &window->local, &window->remote};
 }
 
-extern _Thread_local unsigned calls_without_poll __attribute__((tls_model("initial-exec")));
+extern _Thread_local struct thread_state {
+    unsigned calls_without_poll;
+    bool owes_fence;
+} rma_thread __attribute__((tls_model("initial-exec")));
+
+/* A full fence would be half the cost of a put and a flush. Only a later read of a target can tell
+ * that it was left out, so that read pays. An accumulate's lock is as good: taking it is a full
+ * fence on x86-64, as this release is on AArch64. Programs read a shared window by themselves. */
+HW_INLINE void fence_lazily(const struct window *window) {
+    atomic_thread_fence(memory_order_release);
+    if (window->flavor == MPI_WIN_FLAVOR_SHARED)
+        atomic_thread_fence(memory_order_seq_cst);
+    else
+        rma_thread.owes_fence = true;
+}
+
+HW_INLINE void fence_before_reading(void) {
+    if (rma_thread.owes_fence) {
+        rma_thread.owes_fence = false;
+        atomic_thread_fence(memory_order_seq_cst);
+    }
+}
 
 /* For calls that programs spin on, such as flushes, while others need their messages or cores. */
 HW_INLINE void poll_now_and_then(struct window *window) {
     enum { CALLS_PER_POLL = 128 };
-    if (HW_UNLIKELY(++calls_without_poll % CALLS_PER_POLL == 0))
+    if (HW_UNLIKELY(++rma_thread.calls_without_poll % CALLS_PER_POLL == 0))
         hw_poll(window->lane);
 }
 
 /* Changes a word of a member's control once the accesses to that member have taken effect. */
 void control_signal(struct window *window, struct member *member, size_t offset,
                     enum hw_atomic_op op, uint64_t operand);
+
+/* `kind` is one of the LOCKED ones. A release is counted like an access. */
+void lock_acquire(struct window *window, struct member *member, enum opening kind);
+void lock_release(struct window *window, struct member *member, enum opening kind);
 
 /* Keeps the hints that the standard defines for windows. */
 void window_set_hints(struct window *window, const struct info *hints);

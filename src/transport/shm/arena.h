@@ -12,7 +12,8 @@
 
 struct hw_arena_member {
     struct hw_bell bell, service_bell;
-    pid_t pid;
+    HW_OWN_LINE _Atomic uint64_t attends_until; /* see core/attend.h */
+    HW_OWN_LINE pid_t pid;
     const uint64_t *token_address; /* where the process keeps `token`, to tell it from another */
     uint64_t token;
 };
