@@ -43,7 +43,10 @@ int main(void) {
     shmem_query_thread(&queried);
     CHECK(provided == SHMEM_THREAD_MULTIPLE && queried == provided);
     meet_pes();
-    counter = shmem_calloc(1, sizeof *counter);
+    /* An atomic clears it, as TSan cannot see that a barrier orders a store before the helper's. */
+    counter = shmem_malloc(sizeof *counter);
+    shmem_atomic_set(counter, 0, me);
+    shmem_barrier_all();
     for (int i = 0; i < THREADS; i++) {
         CHECK(!shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, pes, NULL, 0, &workers[i].team));
         CHECK(!pthread_create(&workers[i].thread, NULL, work, &workers[i]));
