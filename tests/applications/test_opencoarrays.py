@@ -31,5 +31,6 @@ class OpenCoarrays(Application):
         for program in programs:
             if not re.fullmatch(LEFT_OUT, program.name):
                 with self.subTest(program.name):
-                    output = self.on_hawser(images_for(program.name), program)
+                    arguments = ["true"] if program.name.startswith("issue-488") else []
+                    output = self.on_hawser(images_for(program.name), program, *arguments)
                     self.assertIn("test passed", output.lower())

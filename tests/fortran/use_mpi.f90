@@ -5,7 +5,7 @@ module callbacks
   integer :: handled = MPI_SUCCESS
   integer(MPI_ADDRESS_KIND) :: released = 0
 contains
-  subroutine keep_right(left, right, length, datatype)
+  subroutine append(left, right, length, datatype)
     integer :: length, left(length), right(length), datatype
     call check(datatype == MPI_INTEGER, 'the datatype of an operation')
     right = 10 * left + right
@@ -33,7 +33,7 @@ contains
   subroutine release(state, e)
     integer(MPI_ADDRESS_KIND) :: state
     integer :: e
-    released = state
+    state = state + 1
     e = MPI_SUCCESS
   end subroutine
 
@@ -120,7 +120,8 @@ contains
 
   subroutine callbacks_take_addresses
     integer :: op, digits, handler, request, status(MPI_STATUS_SIZE), count
-    call MPI_Op_create(keep_right, .false., op, e)
+    integer(MPI_ADDRESS_KIND), volatile :: state = 77
+    call MPI_Op_create(append, .false., op, e)
     digits = 2
     call MPI_Reduce_local(4, digits, 1, MPI_INTEGER, op, e)
     call check(digits == 42, 'an operation')
@@ -130,12 +131,12 @@ contains
     call MPI_Send(rank, 1, MPI_INTEGER, ranks, 0, MPI_COMM_WORLD, e)
     call check(e /= MPI_SUCCESS .and. handled == MPI_ERR_RANK, 'an error handler')
     call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL, e)
-    call MPI_Grequest_start(query, release, cancel, 77_8, request, e)
+    call MPI_Grequest_start(query, release, cancel, state, request, e)
     call MPI_Cancel(request, e)
     call MPI_Grequest_complete(request, e)
     call MPI_Wait(request, status, e)
     call MPI_Get_count(status, MPI_INTEGER, count, e)
-    call check(status(MPI_TAG) == 77 .and. count == 3 .and. released == 77, 'a generalized request')
+    call check(status(MPI_TAG) == 77 .and. count == 3 .and. state == 78, 'a generalized request')
   end subroutine
 
   subroutine constants_are_recognised

@@ -210,7 +210,7 @@ def body_owner(routine: Routine) -> Routine:
 
 
 def callback_names() -> dict[str, str]:
-    names = {}
+    names: dict[str, str] = {}
     callbacks = {"conversion_fn_null": "", "conversion_fn_null_c": "pmpi_conversion_fn_null_"}
     for stem in ("dup_fn", "null_copy_fn", "null_delete_fn"):
         callbacks[stem] = ""

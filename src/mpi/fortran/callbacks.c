@@ -8,20 +8,31 @@ struct generalized {
     void (*query)(MPI_Aint *state, MPI_Status *status, int *ierror);
     void (*free)(MPI_Aint *state, int *ierror);
     void (*cancel)(MPI_Aint *state, int *complete, int *ierror);
-    MPI_Aint state;
+    MPI_Aint state, *original_state;
 };
+
+/* The caller's variable may be gone, so callbacks get a copy. But programs that change the state in
+ * a callback expect to see that in their variable, as other libraries pass its address. */
+static void write_back(struct generalized *user, MPI_Aint state) {
+    if (state != user->state)
+        *user->original_state = user->state = state;
+}
 
 static int query_request(void *context, MPI_Status *status) {
     struct generalized *user = context;
     int error = MPI_SUCCESS;
-    user->query(&user->state, status, &error);
+    MPI_Aint state = user->state;
+    user->query(&state, status, &error);
+    write_back(user, state);
     return error;
 }
 
 static int free_request(void *context) {
     struct generalized *user = context;
     int error = MPI_SUCCESS;
-    user->free(&user->state, &error);
+    MPI_Aint state = user->state;
+    user->free(&state, &error);
+    write_back(user, state);
     free(user);
     return error;
 }
@@ -29,7 +40,9 @@ static int free_request(void *context) {
 static int cancel_request(void *context, int complete) {
     struct generalized *user = context;
     int error = MPI_SUCCESS;
-    user->cancel(&user->state, &complete, &error);
+    MPI_Aint state = user->state;
+    user->cancel(&state, &complete, &error);
+    write_back(user, state);
     return error;
 }
 
@@ -37,8 +50,8 @@ void pmpi_grequest_start_(fortran_procedure *query_fn, fortran_procedure *free_f
                           fortran_procedure *cancel_fn, const MPI_Aint *extra_state,
                           MPI_Request *request, int *ierror) {
     struct generalized *user = hw_allocate(sizeof *user);
-    *user =
-        (struct generalized){(void *)query_fn, (void *)free_fn, (void *)cancel_fn, *extra_state};
+    *user = (struct generalized){(void *)query_fn, (void *)free_fn, (void *)cancel_fn, *extra_state,
+                                 (MPI_Aint *)extra_state};
     int error = PMPI_Grequest_start(query_request, free_request, cancel_request, user, request);
     if (error)
         free(user);
