@@ -2,7 +2,8 @@
  *
  * The caller owns the hw_send or hw_receive, which needs no initialising, and keeps it, its buffer
  * and its buffer's layout in place until `done` says so (see wait.h; the lane is the team's).
- * Tags are 0 or more. These calls take the lane themselves, and never block. */
+ * Tags are 0 or more. These calls take the lane themselves, and only hw_receive_wait blocks.
+ * A send may poll, if it is on the program's channel or to this rank itself. */
 #pragma once
 
 #include "core/match.h"

@@ -12,16 +12,20 @@ static struct hw_envelope envelope_for(const struct hw_team *team, enum hw_chann
     return (struct hw_envelope){team->id | channel, team->rank, tag};
 }
 
-HW_INLINE void count_message(struct hw_route *route, enum hw_channel channel, size_t size) {
-    if (channel == HW_CHANNEL_PROGRAM) {
-        route->messages_sent++;
-        route->bytes_sent += size;
-    }
+/* Returns whether a poll is due. A sender that is slower than its receiver never waits for room,
+ * and without these polls it would never hear that it has been paused. */
+HW_INLINE bool count_message(struct hw_route *route, enum hw_channel channel, size_t size) {
+    enum { MESSAGES_PER_POLL = 256 };
+    if (channel != HW_CHANNEL_PROGRAM)
+        return false;
+    route->bytes_sent += size;
+    return ++route->messages_sent % MESSAGES_PER_POLL == 0;
 }
 
-/* A message to this rank itself has arrived by the time that the call which sent it returns. */
-static HW_NOINLINE void deliver_own(struct hw_lane *lane) {
-    while (hw_lane_poll(lane, NULL) && hw_inbox_peek(lane->port.inbox))
+/* A message to this rank itself has arrived by the time that the call which sent it returns, unless
+ * another thread is using the lane. */
+static HW_NOINLINE void poll_after_send(struct hw_lane *lane, int peer) {
+    while (hw_lane_poll(lane, NULL) && peer == hw_job.rank && hw_inbox_peek(lane->port.inbox))
         continue;
 }
 
@@ -35,6 +39,7 @@ bool hw_send_now(struct hw_team *team, enum hw_channel channel, int rank, int ta
     struct hw_route *route = hw_route_to(lane, peer);
     struct hw_message_packet *packet =
         hw_route_reserve(route, HW_QUEUE_MESSAGES, sizeof *packet + size);
+    bool is_poll_due = false;
     if (HW_LIKELY(packet)) {
         if (size <= HW_PACKET_LINE)
             hw_move_short(packet->data, data, size);
@@ -42,11 +47,11 @@ bool hw_send_now(struct hw_team *team, enum hw_channel channel, int rank, int ta
             hw_copy(packet->data, data, size);
         packet->envelope = envelope_for(team, channel, tag);
         hw_link_commit(&route->link, HW_PACKET_MESSAGE, sizeof *packet + size);
-        count_message(route, channel, size);
+        is_poll_due = count_message(route, channel, size);
     }
     hw_lane_leave(lane);
-    if (HW_UNLIKELY(peer == hw_job.rank))
-        deliver_own(lane);
+    if (HW_UNLIKELY(is_poll_due || peer == hw_job.rank))
+        poll_after_send(lane, peer);
     return packet;
 }
 
@@ -190,11 +195,11 @@ void hw_send_start(struct hw_send *send, struct hw_team *team, enum hw_channel c
     int peer = hw_team_peer(team, rank);
     hw_lane_enter(lane);
     send->route = hw_route_to(lane, peer);
-    count_message(send->route, channel, buffer->size);
+    bool is_poll_due = count_message(send->route, channel, buffer->size);
     hw_route_submit(send->route, HW_QUEUE_MESSAGES, &send->outgoing);
     hw_lane_leave(lane);
-    if (peer == hw_job.rank)
-        deliver_own(lane);
+    if (is_poll_due || peer == hw_job.rank)
+        poll_after_send(lane, peer);
 }
 
 void hw_on_receipt(struct hw_link *from, const void *packet, size_t size) {
