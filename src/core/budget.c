@@ -31,16 +31,18 @@ static void grow(struct hw_budget *budget) {
     budget->limit = budget->used + GROWTH;
 }
 
+static void restart_patience(struct hw_budget *budget) {
+    budget->lowest = budget->used;
+    budget->stalled_since = hw_now();
+    budget->is_blocked = false;
+}
+
 static enum hw_progress watch(struct hw_task *task) {
     struct hw_budget *budget = HW_CONTAINER_OF(task, struct hw_budget, watch);
     if (budget->used > budget->limit - budget->limit / 4) {
-        uint64_t now = hw_now();
-        if (budget->used < budget->lowest) {
-            budget->lowest = budget->used;
-            budget->stalled_since = now;
-            budget->is_blocked = false;
-        }
-        if (now - budget->stalled_since <
+        if (budget->used < budget->lowest)
+            restart_patience(budget);
+        if (hw_now() - budget->stalled_since <
             (budget->is_blocked ? PATIENCE_BLOCKED : PATIENCE_POLLING))
             return HW_IDLE;
         grow(budget);
@@ -58,7 +60,7 @@ void hw_budget_pause(struct hw_route *route) {
     struct hw_lane *lane = hw_route_lane(route);
     struct hw_budget *budget = &lane->budget;
     if (hw_list_is_empty(&budget->paused)) {
-        budget->lowest = SIZE_MAX;
+        restart_patience(budget);
         budget->watch = (struct hw_task){.advance = watch, .holds_lane = true};
         hw_task_schedule(lane, &budget->watch);
     }

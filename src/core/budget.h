@@ -16,7 +16,10 @@ static inline void hw_budget_spend(struct hw_route *route, size_t bytes) {
     lane->budget.used += bytes;
     hw_count(&lane->counters, HW_COUNTER_UNEXPECTED_BYTES, (int64_t)bytes);
     hw_event_raise(HW_EVENT_PILE_GREW, 0, 0, 0);
-    if (HW_UNLIKELY(lane->budget.used > lane->budget.limit) && !route->peer_is_paused)
+    /* What a paused peer still had on its way must not hide that the pile is being received. */
+    if (HW_UNLIKELY(route->peer_is_paused))
+        lane->budget.lowest += bytes;
+    else if (HW_UNLIKELY(lane->budget.used > lane->budget.limit))
         hw_budget_pause(route);
 }
 

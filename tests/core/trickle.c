@@ -25,7 +25,13 @@ static void pile_up_and_receive(struct hw_team *world) {
     /* The budget grows if this machine stalls for a second. */
     CHECK(total < MESSAGES / 2 || budget->limit > BUDGET);
 
-    while (total-- > 0)
+    /* Taking one message shows that the pile is wanted, however many came after the pause. */
+    uint64_t stalled_since = budget->stalled_since;
+    receive_bytes(world, HW_CHANNEL_PROGRAM, 0, 0, data, SIZE);
+    hw_poll(world->lane);
+    CHECK(budget->stalled_since > stalled_since || budget->limit > BUDGET);
+
+    while (--total > 0)
         receive_bytes(world, HW_CHANNEL_PROGRAM, 0, 0, data, SIZE);
     turn_give(0);
 }
