@@ -25,7 +25,7 @@ struct hw_send {
     struct hw_completion done;
     bool was_cancelled;
 
-    bool wants_receipt, has_written;
+    bool wants_receipt, wants_retraction, has_written;
     uint8_t state, mode;
     uint32_t cookie, receive_cookie;
     struct hw_buffer buffer;

@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "core/protocol.h"
+#include "core/wait.h"
 #include "transport/ofi/rdma.h"
 
 #include <string.h>
@@ -165,6 +166,11 @@ static bool emit_opening(struct hw_send *send, struct hw_route *route) {
     return true;
 }
 
+static void post_retract(struct hw_send *send) {
+    struct hw_retract_packet retract = {send->envelope.context, send->cookie};
+    hw_route_post(send->route, HW_PACKET_RETRACT, &retract, sizeof retract, NULL, 0);
+}
+
 static enum hw_progress emit_large(struct hw_outgoing *outgoing, struct hw_route *route) {
     struct hw_send *send = HW_CONTAINER_OF(outgoing, struct hw_send, outgoing);
     enum hw_progress progress = HW_IDLE;
@@ -180,6 +186,8 @@ static enum hw_progress emit_large(struct hw_outgoing *outgoing, struct hw_route
     send->state = HW_SEND_AWAITING;
     if (!send->wants_receipt)
         hw_send_finish(send);
+    else if (send->wants_retraction)
+        post_retract(send);
     return HW_FINISHED;
 }
 
@@ -226,9 +234,12 @@ void hw_send_cancel(struct hw_send *send, struct hw_team *team) {
         hw_list_remove(&send->outgoing.node);
         send->was_cancelled = true;
         hw_send_finish(send);
+    } else if (send->state == HW_SEND_CONTINUING) {
+        /* The receiver gives back only whole messages. */
+        send->wants_retraction = true;
     } else if (send->state == HW_SEND_AWAITING) {
-        struct hw_retract_packet retract = {send->envelope.context, send->cookie};
-        hw_route_post(send->route, HW_PACKET_RETRACT, &retract, sizeof retract, NULL, 0);
+        post_retract(send);
     }
     hw_lane_leave(team->lane);
+    hw_wake_threads();
 }
