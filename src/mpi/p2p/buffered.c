@@ -2,6 +2,7 @@
  *
  * An attached buffer only sets how many bytes may be under way. The copies come from the allocator,
  * so a buffer never fragments, and a message that can leave at once is not copied at all. */
+#include "base/clock.h"
 #include "mpi/p2p/transfer.h"
 
 struct copy {
@@ -63,6 +64,48 @@ static bool book(struct send_buffer *buffer, size_t size, size_t *room) {
     return size <= *room;
 }
 
+/* Stands for the messages that a buffer held at one moment. */
+struct mark {
+    struct send_buffer *buffer;
+    uint64_t end; /* their serials lie below this */
+};
+
+static struct mark mark_now(struct send_buffer *buffer) {
+    hw_guard(&buffer->lock);
+    struct mark mark = {buffer, buffer->next_serial};
+    hw_unguard(&buffer->lock);
+    return mark;
+}
+
+/* The lane of one of them that has not left, or NULL. */
+static struct hw_lane *lane_behind(const struct mark *mark) {
+    struct send_buffer *buffer = mark->buffer;
+    hw_guard(&buffer->lock);
+    sweep(buffer, false);
+    struct copy *oldest = buffer->count ? copy_of(buffer->copies.next) : NULL;
+    struct hw_lane *lane = oldest && oldest->serial < mark->end ? oldest->lane : NULL;
+    hw_unguard(&buffer->lock);
+    return lane;
+}
+
+/* The program may know that earlier messages have been received before their receipts have been
+ * read, which may come on any lane. So a full buffer is an error only once it has stayed full. */
+static HW_COLD bool book_patiently(struct send_buffer *buffer, size_t size, size_t *room) {
+    enum { PATIENCE = 100 * HW_MILLISECOND };
+    if (size > buffer->capacity)
+        return false;
+    struct mark mark = mark_now(buffer);
+    struct hw_lane *lane = lane_behind(&mark);
+    struct hw_waiter waiter = hw_waiter(lane ? lane : hw_lane(0));
+    uint64_t start = hw_now();
+    for (bool is_late = false; !book(buffer, size, room); hw_wait_step(&waiter)) {
+        if (is_late)
+            return false;
+        is_late = hw_now() - start > PATIENCE;
+    }
+    return true;
+}
+
 static struct copy *send_copy(struct hw_team *team, const struct transfer *transfer) {
     size_t size = transfer->buffer.size;
     struct copy *copy = hw_allocate(sizeof *copy + size);
@@ -85,10 +128,9 @@ static int send_buffered(struct comm *comm, const struct transfer *transfer) {
     REQUIRE(comm, buffer, MPI_ERR_BUFFER, "no buffer is attached; see MPI_Buffer_attach");
 
     size_t size = transfer->buffer.size, room;
-    while (!book(buffer, size, &room))
-        REQUIRE(comm, hw_lane_poll(comm->team->lane, NULL), MPI_ERR_BUFFER,
-                "the message has %zu bytes, but only %zu of the attached buffer's %zu are free",
-                size, room, buffer->capacity);
+    REQUIRE(comm, book(buffer, size, &room) || book_patiently(buffer, size, &room), MPI_ERR_BUFFER,
+            "the message has %zu bytes, but only %zu of the attached buffer's %zu are free", size,
+            room, buffer->capacity);
 
     struct copy *copy =
         transfer_send_now(comm->team, transfer) ? NULL : send_copy(comm->team, transfer);
@@ -135,30 +177,6 @@ int PMPI_Bsend_init_c(const void *base, MPI_Count count, MPI_Datatype datatype, 
 }
 
 /* Flushing. */
-
-/* Stands for the messages that a buffer held at one moment. */
-struct mark {
-    struct send_buffer *buffer;
-    uint64_t end; /* their serials lie below this */
-};
-
-static struct mark mark_now(struct send_buffer *buffer) {
-    hw_guard(&buffer->lock);
-    struct mark mark = {buffer, buffer->next_serial};
-    hw_unguard(&buffer->lock);
-    return mark;
-}
-
-/* The lane of one of them that has not left, or NULL. */
-static struct hw_lane *lane_behind(const struct mark *mark) {
-    struct send_buffer *buffer = mark->buffer;
-    hw_guard(&buffer->lock);
-    sweep(buffer, false);
-    struct copy *oldest = buffer->count ? copy_of(buffer->copies.next) : NULL;
-    struct hw_lane *lane = oldest && oldest->serial < mark->end ? oldest->lane : NULL;
-    hw_unguard(&buffer->lock);
-    return lane;
-}
 
 static int flush(struct annex *annex) {
     if (!annex)
