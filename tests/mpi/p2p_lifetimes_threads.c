@@ -36,9 +36,48 @@ static void an_answered_message_has_left_its_buffer(int rank) {
     MPI_Comm_free(&other);
 }
 
+static void *send_spaced(void *type) {
+    MPI_Send(out, 1, *(MPI_Datatype *)type, 0, 0, SELF);
+    return NULL;
+}
+
+static void *receive_spaced(void *type) {
+    MPI_Sendrecv(NULL, 0, MPI_BYTE, 0, 0, in, 1, *(MPI_Datatype *)type, 0, 1, SELF,
+                 MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+/* Frees the datatype once the call's message shows that it has begun. */
+static pthread_t free_type_under(void *(*call)(void *type)) {
+    MPI_Datatype type;
+    MPI_Type_vector(LARGE, 1, 2, MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    pthread_t thread;
+    pthread_create(&thread, NULL, call, &type);
+    MPI_Probe(0, 0, SELF, MPI_STATUS_IGNORE);
+    MPI_Type_free(&type);
+    return thread;
+}
+
+static void a_blocking_call_outlives_its_datatype(void) {
+    pattern_fill(out, sizeof out, 1);
+    pthread_t thread = free_type_under(send_spaced);
+    MPI_Recv(in, LARGE, MPI_BYTE, 0, 0, SELF, MPI_STATUS_IGNORE);
+    pthread_join(thread, NULL);
+    for (size_t i = 0; i < LARGE; i++)
+        CHECK_EQUAL(in[i], out[2 * i]);
+
+    thread = free_type_under(receive_spaced);
+    MPI_Sendrecv(out, LARGE, MPI_BYTE, 0, 1, NULL, 0, MPI_BYTE, 0, 0, SELF, MPI_STATUS_IGNORE);
+    pthread_join(thread, NULL);
+    for (size_t i = 0; i < LARGE; i++)
+        CHECK_EQUAL(in[2 * i], out[i]);
+}
+
 int main(void) {
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
     an_answered_message_has_left_its_buffer(rank_in(WORLD));
+    a_blocking_call_outlives_its_datatype();
     return MPI_Finalize();
 }

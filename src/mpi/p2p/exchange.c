@@ -32,9 +32,8 @@ static void outflow_end(struct outflow *outflow) {
     free(outflow->copy);
 }
 
-static int exchange_and_wait(struct comm *comm, const struct exchange *exchange,
-                             MPI_Status *status) {
-    REQUIRE_STATUS(comm, status);
+HW_INLINE int send_and_receive(struct comm *comm, const struct exchange *exchange,
+                               MPI_Status *status) {
     if (transfer_send_now(comm->team, &exchange->out))
         return transfer_receive_wait(comm, &exchange->in, status);
 
@@ -46,6 +45,15 @@ static int exchange_and_wait(struct comm *comm, const struct exchange *exchange,
     hw_wait(comm->team->lane, &outflow.send.done);
     outflow_end(&outflow);
     return receive_conclude(comm, &exchange->in, receive.status, status);
+}
+
+static int exchange_and_wait(struct comm *comm, const struct exchange *exchange,
+                             MPI_Status *status) {
+    REQUIRE_STATUS(comm, status);
+    transfer_hold(&exchange->in);
+    int error = send_and_receive(comm, exchange, status);
+    transfer_let_go(&exchange->in);
+    return error;
 }
 
 static bool is_done(struct request *request) {

@@ -110,8 +110,10 @@ int PMPI_Mrecv_c(void *base, MPI_Count count, MPI_Datatype datatype, MPI_Message
         status_fill(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
         return MPI_SUCCESS;
     }
+    transfer_hold(&transfer);
     hw_receive_claimed(&claim->receive, claim->state, &transfer.buffer);
     hw_wait(request_lane(claim), &claim->done);
+    transfer_let_go(&transfer);
     int error = receive_conclude(claim->comm, &transfer, claim->receive.status, status);
     request_destroy(claim);
     return error;

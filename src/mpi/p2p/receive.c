@@ -81,7 +81,10 @@ static HW_NOINLINE int receive(void *base, MPI_Count count, MPI_Datatype datatyp
     struct transfer transfer;
     TRY(transfer_check(&transfer, comm, RECEIVING, base, count, datatype, source, tag));
     REQUIRE_STATUS(comm, status);
-    return transfer_receive_wait(comm, &transfer, status);
+    transfer_hold(&transfer);
+    int error = transfer_receive_wait(comm, &transfer, status);
+    transfer_let_go(&transfer);
+    return error;
 }
 
 static HW_NOINLINE int ireceive(void *base, MPI_Count count, MPI_Datatype datatype, int source,

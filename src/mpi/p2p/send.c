@@ -35,8 +35,10 @@ static HW_NOINLINE int send_and_wait(struct comm *comm, const struct transfer *t
                                      enum hw_send_mode mode) {
     struct hw_lane *lane = comm->team->lane;
     struct hw_send send;
+    transfer_hold(transfer);
     transfer_send(&send, comm->team, transfer, mode);
     hw_wait(lane, &send.done);
+    transfer_let_go(transfer);
     return MPI_SUCCESS;
 }
 

@@ -36,14 +36,12 @@ struct request *transfer_request(const struct request_class *class, struct comm 
                                  const struct transfer *transfer, MPI_Request *handle) {
     struct request *request = request_create(class, comm, handle);
     request->transfer = *transfer;
-    if (transfer->buffer.layout)
-        hw_layout_hold(transfer->buffer.layout);
+    transfer_hold(transfer);
     return request;
 }
 
 void transfer_release(struct request *request) {
-    if (request->transfer.buffer.layout)
-        hw_layout_release(request->transfer.buffer.layout);
+    transfer_let_go(&request->transfer);
 }
 
 int transfer_init(const struct request_class *class, enum direction direction, const void *base,

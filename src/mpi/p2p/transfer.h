@@ -51,6 +51,17 @@ HW_MUST_USE int transfer_check(struct transfer *transfer, struct comm *comm,
                                enum direction direction, const void *base, MPI_Count count,
                                MPI_Datatype datatype, int rank, int tag);
 
+/* Keeps the layout for a transfer that waits, since the program may free its datatype meanwhile. */
+HW_INLINE void transfer_hold(const struct transfer *transfer) {
+    if (transfer->buffer.layout)
+        hw_layout_hold(transfer->buffer.layout);
+}
+
+HW_INLINE void transfer_let_go(const struct transfer *transfer) {
+    if (transfer->buffer.layout)
+        hw_layout_release(transfer->buffer.layout);
+}
+
 /* A request that keeps the transfer, and holds its layout until transfer_release. */
 struct request *transfer_request(const struct request_class *class, struct comm *comm,
                                  const struct transfer *transfer, MPI_Request *handle);
