@@ -80,13 +80,13 @@ int PMPI_Request_free(MPI_Request *handle) {
     }
 
     pool_close_handle(&request->pooled);
-    if (request_is_done(request)) {
+    /* A program that frees all its sends may never make another call that polls. */
+    if (!request_is_done(request))
+        hw_lane_poll(request_lane(request), NULL);
+    if (request_is_done(request))
         request_destroy(request);
-    } else if (adopt(request)) {
-        /* A program that frees all its sends may never make another call that polls. */
-        hw_poll(hw_lane(0));
+    else if (adopt(request))
         sweep(false, NULL);
-    }
     return MPI_SUCCESS;
 }
 
