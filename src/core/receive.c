@@ -138,6 +138,7 @@ void hw_on_retract(struct hw_link *from, const void *packet, size_t size) {
             unqueue(context, arrival);
             discard(arrival);
             hw_post_receipt(route, retract->cookie, true);
+            hw_context_tidy(hw_route_lane(route), context);
             return;
         }
     }
