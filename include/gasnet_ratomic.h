@@ -7,8 +7,7 @@ GASNETT_BEGIN_EXTERNC
 
 struct gasneti_domain {
     struct gasneti_directory directory;
-    gex_DT_t type;
-    gex_OP_t ops;
+    uint64_t permits; /* the type, and below it the operations */
     gex_Flags_t flags;
     gex_TM_t tm;
     void *data;
@@ -37,14 +36,19 @@ GASNETT_INLINE(gasneti_bits) uint64_t gasneti_bits(const void *value, size_t siz
     return bits;
 }
 
+GASNETT_INLINE(gasneti_permits) uint64_t gasneti_permits(gex_DT_t type, gex_OP_t ops) {
+    return (uint64_t)type << 32 | ops;
+}
+
 GASNETT_INLINE(gasneti_count_here)
 int gasneti_count_here(gex_AD_t ad, void *result, gex_Rank_t rank, void *address, gex_OP_t op,
                        uint64_t step, gex_Flags_t flags, gex_DT_t type, size_t size) {
     int fetches = op == GEX_OP_FADD || op == GEX_OP_FINC;
+    uint64_t needed = gasneti_permits(type, op);
     char *here;
     if (!(fetches || op == GEX_OP_ADD || op == GEX_OP_INC) || (type & (GEX_DT_FLT | GEX_DT_DBL)))
         return 0;
-    if (GASNETT_PREDICT_FALSE(ad->type != type || !(ad->ops & op) || (uintptr_t)address % size) ||
+    if (GASNETT_PREDICT_FALSE((ad->permits & needed) != needed || (uintptr_t)address % size) ||
         !gasneti_find(ad, rank, address, size, flags, &here))
         return 0;
     if (op & (GEX_OP_INC | GEX_OP_FINC))

@@ -8,17 +8,17 @@ GASNETT_BEGIN_EXTERNC
 typedef uint64_t gex_RMA_Value_t;
 #define SIZEOF_GEX_RMA_VALUE_T 8
 
-/* One rank's segment. Its size is 0 until the library has mapped it. */
+/* One rank's segment. */
 struct gasneti_window {
     uintptr_t owner_address;
-    size_t size;
+    size_t reach; /* its size less a word, so that a word takes one test; 0 until it is mapped */
     char *here;
 };
 
 /* A team and an atomic domain start with this. Its count is 0 if it is not to be used. */
 struct gasneti_directory {
-    const struct gasneti_window *windows;
-    int32_t stride;
+    const char *windows;
+    intptr_t stride; /* in bytes */
     gex_Rank_t count;
 };
 
@@ -29,11 +29,13 @@ int gasneti_find(const void *owner, gex_Rank_t rank, const void *address, size_t
     if (GASNETT_PREDICT_FALSE(rank >= directory->count ||
                               (flags & (GEX_FLAG_SELF_SEG_OFFSET | GEX_FLAG_RANK_IS_JOBRANK))))
         return 0;
-    const struct gasneti_window *window = directory->windows + (intptr_t)rank * directory->stride;
+    const void *entry = directory->windows + (intptr_t)rank * directory->stride;
+    const struct gasneti_window *window = (const struct gasneti_window *)entry;
     /* Acquire pairs with the thread that filled the window in. */
-    size_t mapped = __atomic_load_n(&window->size, __ATOMIC_ACQUIRE);
-    size_t offset = (uintptr_t)address - window->owner_address;
-    if (GASNETT_PREDICT_FALSE(offset >= mapped || size - 1 >= mapped - offset))
+    size_t reach = __atomic_load_n(&window->reach, __ATOMIC_ACQUIRE);
+    size_t offset = (uintptr_t)address - window->owner_address, word = sizeof(uint64_t);
+    if (GASNETT_PREDICT_FALSE(offset >= reach ||
+                              (size - 1 >= word && size - word > reach - offset)))
         return 0;
     *here = window->here + offset;
     return 1;

@@ -29,7 +29,7 @@ void gex_AD_Create(gex_AD_t *ad, gex_TM_t tm, gex_DT_t type, gex_OP_t ops, gex_F
     if (invalid || !ops)
         refuse_ops(invalid, type, "is no atomic operation", __func__);
     *ad = hw_allocate(sizeof **ad);
-    **ad = (struct gasneti_domain){tm->directory, type, ops, flags, tm, NULL};
+    **ad = (struct gasneti_domain){tm->directory, gasneti_permits(type, ops), flags, tm, NULL};
 }
 
 void gex_AD_Destroy(gex_AD_t ad) {
@@ -72,7 +72,7 @@ gex_Event_t gasneti_atomic_anywhere(gex_AD_t ad, void *result, gex_Rank_t rank, 
     static const char call[] = "gex_AD_Op";
     enter(call);
     require_addresses(flags, call);
-    if (HW_UNLIKELY(type != ad->type || !(op & ad->ops) || (op & (op - 1))))
+    if (HW_UNLIKELY(type != gex_AD_QueryDT(ad) || !(op & gex_AD_QueryOps(ad)) || (op & (op - 1))))
         refuse_ops(op, type, "is not among what the domain was created for", call);
     struct hw_atomic atomic = translate(op, type_of(type, call), first, second);
     size_t size = hw_type_size(atomic.type);
@@ -108,11 +108,11 @@ gex_TM_t gex_AD_QueryTM(gex_AD_t ad) {
 }
 
 gex_DT_t gex_AD_QueryDT(gex_AD_t ad) {
-    return ad->type;
+    return (gex_DT_t)(ad->permits >> 32);
 }
 
 gex_OP_t gex_AD_QueryOps(gex_AD_t ad) {
-    return ad->ops;
+    return (gex_OP_t)ad->permits;
 }
 
 void gex_AD_SetCData(gex_AD_t ad, const void *data) {

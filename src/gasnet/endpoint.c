@@ -96,7 +96,8 @@ static HW_NOINLINE void open_window(struct gasneti_window *window, const struct 
     if (!window->here)
         window->here = target->base;
     /* Release pairs with gasneti_find. */
-    __atomic_store_n(&window->size, target->card.size, __ATOMIC_RELEASE);
+    __atomic_store_n(&window->reach, hw_max(target->card.size, sizeof(uint64_t)) - sizeof(uint64_t),
+                     __ATOMIC_RELEASE);
     hw_unguard(&face.lock);
 }
 
@@ -106,7 +107,7 @@ HW_INLINE struct hw_target *find_target(int peer, gex_EP_Index_t index) {
         return NULL;
     struct hw_target *target = &face.targets[index][peer];
     bool is_mapped = hw_target_is_direct(target, 0, 0) || hw_target_map(target);
-    if (is_mapped && index == 0 && !__atomic_load_n(&face.windows[peer].size, __ATOMIC_RELAXED))
+    if (is_mapped && index == 0 && !__atomic_load_n(&face.windows[peer].reach, __ATOMIC_RELAXED))
         open_window(&face.windows[peer], target);
     return target;
 }

@@ -11,7 +11,8 @@ enum {
 static struct gasneti_directory directory_of(const struct hw_group *group) {
     if (group->peers || face.is_checked)
         return (struct gasneti_directory){0};
-    return (struct gasneti_directory){&face.windows[group->first], group->stride,
+    return (struct gasneti_directory){(const char *)&face.windows[group->first],
+                                      group->stride * (intptr_t)sizeof *face.windows,
                                       (gex_Rank_t)group->size};
 }
 
