@@ -53,11 +53,11 @@ int gasneti_count_here(gex_AD_t ad, void *result, gex_Rank_t rank, void *address
         return 0;
     if (op & (GEX_OP_INC | GEX_OP_FINC))
         step = 1;
-    /* Like all of Hawser's atomics, it acquires and releases. */
-    uint64_t old =
-        size == sizeof(uint64_t)
-            ? __atomic_fetch_add((uint64_t *)(void *)here, step, __ATOMIC_ACQ_REL)
-            : __atomic_fetch_add((uint32_t *)(void *)here, (uint32_t)step, __ATOMIC_ACQ_REL);
+    /* Unless the client asks for more, the word is all that other ranks and threads rely on. */
+    int order = flags & (GEX_FLAG_AD_ACQ | GEX_FLAG_AD_REL) ? __ATOMIC_ACQ_REL : __ATOMIC_RELAXED;
+    uint64_t old = size == sizeof(uint64_t)
+                       ? __atomic_fetch_add((uint64_t *)(void *)here, step, order)
+                       : __atomic_fetch_add((uint32_t *)(void *)here, (uint32_t)step, order);
     if (fetches)
         memcpy(result, &old, size);
     return 1;

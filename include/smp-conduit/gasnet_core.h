@@ -1,8 +1,11 @@
 /* The conduit. It is called smp, a name that clients know, though it also spans nodes. */
 #pragma once
 
+/* Some clients conclude from these that all ranks share memory: see docs/gasnet.md. */
+#ifndef HAWSER_GASNET_SPANS_NODES
 #define GASNET_CONDUIT_SMP 1
 #define GASNET_SMP_CONDUIT 1
+#endif
 #define GASNET_CONDUIT_NAME SMP
 #define GASNET_CONDUIT_NAME_STR "SMP"
 #define GASNET_CORE_NAME SMP
