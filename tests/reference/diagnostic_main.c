@@ -8,11 +8,14 @@ enum { ITERATIONS = 200, THREADS = 4 };
 
 struct hook gasneti_pf_debug_boolean, gasneti_pf_debug_counted;
 static struct hook *const hooks[] = {&gasneti_pf_debug_boolean, &gasneti_pf_debug_counted};
+static _Thread_local int hooks_running;
 
 static enum hw_progress run_hook(struct hw_task *task) {
     struct hook *hook = HW_CONTAINER_OF(task, struct hook, task);
     if (hook->users > 0) {
+        hooks_running++;
         hook->function();
+        hooks_running--;
         hook->has_run = true;
     }
     return HW_IDLE;
@@ -21,7 +24,7 @@ static enum hw_progress run_hook(struct hw_task *task) {
 /* A poll passes over a lane or a task that another thread has, so it may take several. */
 void poll_until_hooks_have_run(void) {
     (gasnet_AMPoll)();
-    for (size_t i = 0; i < HW_COUNT_OF(hooks); i++)
+    for (size_t i = 0; i < HW_COUNT_OF(hooks) && !hooks_running; i++)
         while (hooks[i]->users > 0 && !hooks[i]->has_run)
             (gasnet_AMPoll)();
 }
