@@ -27,6 +27,7 @@ static void start(void) {
     gasneti_world = team_wrap(world, 0);
     face.is_unchecked = !face.is_checked;
     delivery_start();
+    flush_start();
     exit_start();
     places_start(world);
     segments_start(world);

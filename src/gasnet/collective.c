@@ -43,7 +43,7 @@ gex_Event_t gex_Coll_BarrierNB(gex_TM_t tm, gex_Flags_t flags) {
 void gex_Coll_BarrierBlocking(gex_TM_t tm, gex_Flags_t flags) {
     (void)flags;
     enter(__func__);
-    hw_coll_barrier(core_of(tm, __func__));
+    own_collective(core_of(tm, __func__), &(struct hw_coll_call){.kind = HW_COLL_BARRIER});
 }
 
 gex_Event_t gex_Coll_BroadcastNB(gex_TM_t tm, gex_Rank_t root, void *to, const void *from,

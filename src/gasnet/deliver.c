@@ -196,39 +196,20 @@ HW_INLINE void deliver(struct hw_link *from, const struct header *header, size_t
         hw_completion_add(&face.own_requests, -1);
 }
 
-static HW_NOINLINE void deliver_short(struct hw_link *from, const void *packet, size_t size,
-                                      bool is_request) {
-    deliver(from, packet, size, SHORT, is_request);
-}
-
-static HW_NOINLINE void deliver_payload(struct hw_link *from, const void *packet, size_t size,
-                                        bool is_long, bool is_request) {
-    deliver(from, packet, size, is_long ? LONG : MEDIUM, is_request);
-}
-
-static void take_short_request(struct hw_link *from, const void *packet, size_t size) {
-    deliver_short(from, packet, size, true);
-}
-
-static void take_medium_request(struct hw_link *from, const void *packet, size_t size) {
-    deliver_payload(from, packet, size, false, true);
-}
-
-static void take_long_request(struct hw_link *from, const void *packet, size_t size) {
-    deliver_payload(from, packet, size, true, true);
-}
-
-static void take_short_reply(struct hw_link *from, const void *packet, size_t size) {
-    deliver_short(from, packet, size, false);
-}
-
-static void take_medium_reply(struct hw_link *from, const void *packet, size_t size) {
-    deliver_payload(from, packet, size, false, false);
-}
-
-static void take_long_reply(struct hw_link *from, const void *packet, size_t size) {
-    deliver_payload(from, packet, size, true, false);
-}
+/* Its own copy of the code for each form and direction leaves few tests on the way. */
+#define TAKER(name, form, is_request)                                                \
+    static void run_##name(struct hw_link *from, const void *packet, size_t size) {  \
+        deliver(from, packet, size, form, is_request);                               \
+    }                                                                                \
+    static void take_##name(struct hw_link *from, const void *packet, size_t size) { \
+        run_or_hold(run_##name, from, packet, size);                                 \
+    }
+TAKER(short_request, SHORT, true)
+TAKER(medium_request, MEDIUM, true)
+TAKER(long_request, LONG, true)
+TAKER(short_reply, SHORT, false)
+TAKER(medium_reply, MEDIUM, false)
+TAKER(long_reply, LONG, false)
 
 void delivery_start(void) {
     hw_packet_handlers[PACKET_REQUEST + SHORT] = take_short_request;

@@ -16,7 +16,7 @@ static bool are_done(const struct operation *operation, gex_EC_t categories) {
 static void wait_for(const struct operation *operation, gex_EC_t categories) {
     for (enum category category = 0; category < CATEGORIES; category++)
         if (categories & 1U << category)
-            hw_wait(face.lane, &operation->pending[category]);
+            own_wait(&operation->pending[category]);
 }
 
 static pthread_key_t thread_key;
@@ -179,7 +179,7 @@ void gex_Event_WaitAll(gex_Event_t *events, size_t count, gex_Flags_t flags) {
 void gex_Event_WaitSome(gex_Event_t *events, size_t count, gex_Flags_t flags) {
     for (struct hw_waiter waiter = hw_waiter(face.lane);
          gex_Event_TestSome(events, count, flags) != GASNET_OK;)
-        hw_wait_step(&waiter);
+        own_wait_step(&waiter);
 }
 
 static void enter_outside_region(const char *call) {
@@ -222,7 +222,9 @@ gex_Event_t gex_NBI_EndAccessRegion(gex_Flags_t flags) {
 
 int gasnet_AMPoll(void) {
     enter(__func__);
+    thread.polls++;
     hw_poll(face.lane);
+    thread.polls--;
     return GASNET_OK;
 }
 
@@ -234,7 +236,7 @@ void gasneti_wait_step(struct gasneti_waiter *waiter) {
         enter("GASNET_BLOCKUNTIL");
         *own = hw_waiter_unannounced(face.lane);
     }
-    hw_wait_step(own);
+    own_wait_step(own);
 }
 
 int gasnet_set_waitmode(int mode) {

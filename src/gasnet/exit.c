@@ -50,7 +50,7 @@ static bool ends_within(const struct hw_completion *meeting, uint64_t nanosecond
     uint64_t start = hw_now();
     for (struct hw_waiter waiter = hw_waiter(face.lane);
          !hw_completion_is_done(meeting) && hw_now() - start < nanoseconds;)
-        hw_wait_step(&waiter);
+        own_wait_step(&waiter);
     return hw_completion_is_done(meeting);
 }
 

@@ -35,6 +35,8 @@ struct named_barrier {
     struct hw_reduction reduction;
     struct hw_completion done;
     struct hw_coll coll;
+    struct hw_team *team;
+    struct hw_task joining;
 };
 
 struct gasneti_team {
@@ -65,6 +67,7 @@ extern struct face {
     bool is_checked, is_threaded;
     atomic_bool is_exiting;
     struct hw_lane *lane;
+    size_t held_bytes;                 /* see hold.c */
     struct hw_completion own_requests; /* to this rank, whose handlers have yet to run */
     struct gasneti_window *windows;
     gex_EP_t endpoints[GASNET_MAXEPS];
@@ -76,12 +79,42 @@ extern struct face {
 extern _Thread_local struct thread {
     bool is_in_handler;
     unsigned locks_held, drafts_open, requests;
+    unsigned polls; /* GASNet's own, as against the other faces', that it is in */
     struct operation *implicit, *access_region, *spare;
     struct gasneti_draft *drafts;
 } thread;
 
 /* Has the calling thread's memory freed when it ends. */
 void thread_watch(void);
+
+/* The core's ways to make progress, marked as GASNet's so that handlers run at once. */
+
+HW_INLINE bool own_poll(void) {
+    thread.polls++;
+    bool advanced = hw_lane_poll(face.lane, NULL);
+    thread.polls--;
+    return advanced;
+}
+
+HW_INLINE void own_wait_step(struct hw_waiter *waiter) {
+    thread.polls++;
+    hw_wait_step(waiter);
+    thread.polls--;
+}
+
+HW_INLINE void own_wait(const struct hw_completion *completion) {
+    if (hw_completion_is_done(completion))
+        return;
+    thread.polls++;
+    hw_wait_pending(face.lane, completion);
+    thread.polls--;
+}
+
+HW_INLINE void own_collective(struct hw_team *team, const struct hw_coll_call *call) {
+    thread.polls++;
+    hw_coll_run(team, call);
+    thread.polls--;
+}
 
 /* For a mistake that the call has no way to return. */
 _Noreturn HW_COLD void misuse(const char *call, const char *format, ...) HW_PRINTF(2);

@@ -18,6 +18,8 @@ enum {
     PACKET_REQUEST = HW_PACKET_GASNET,
     PACKET_REPLY = PACKET_REQUEST + FORMS,
     PACKET_QUIT = PACKET_REPLY + FORMS,
+    PACKET_FLUSH,
+    PACKET_RECEIPT,
     NO_HANDLER = 0,
     MOST_ARGUMENTS = gex_AM_MaxArgs(),
     PAYLOAD_ALIGNMENT = _Alignof(max_align_t),
@@ -75,3 +77,22 @@ void send_notice(gex_TM_t tm, gex_Rank_t rank, struct message *message);
 void delivery_start(void);
 /* Takes entries without flags, as GASNet-1's are. */
 int register_handlers(gex_EP_t endpoint, gex_AM_Entry_t *table, size_t count, const char *call);
+
+/* flush.c */
+void flush_start(void);
+/* A message has gone to this rank of another node. The caller holds the lane. */
+void flush_note(int peer);
+void flush_other_nodes(void);
+bool flush_is_done(void);
+void flush_own_node(void);
+
+/* hold.c */
+void hold(hw_packet_handler *handler, struct hw_link *from, const void *packet, size_t size);
+
+HW_INLINE void run_or_hold(hw_packet_handler *handler, struct hw_link *from, const void *packet,
+                           size_t size) {
+    if (HW_LIKELY(thread.polls && !face.held_bytes))
+        handler(from, packet, size);
+    else
+        hold(handler, from, packet, size);
+}

@@ -64,7 +64,7 @@ static HW_NOINLINE void emit_when_full(struct hw_route *route, unsigned kind,
     struct hw_waiter waiter = hw_waiter(face.lane);
     do {
         hw_lane_leave(face.lane);
-        hw_wait_step(&waiter);
+        own_wait_step(&waiter);
         hw_lane_enter(face.lane);
     } while (!try_emit(route, kind, &message));
 }
@@ -77,6 +77,8 @@ HW_INLINE bool emit(int peer, unsigned kind, const struct message *message, enum
         emit_when_full(route, kind, *message, policy);
         is_sent = true;
     }
+    if (route->link.local_rank < 0)
+        flush_note(peer);
     hw_lane_leave(face.lane);
     return is_sent;
 }
@@ -135,8 +137,8 @@ static HW_NOINLINE bool request_self(struct message message, gex_Flags_t flags, 
         return true;
     }
     if (!thread.is_in_handler) {
-        hw_wait(face.lane, &face.own_requests);
-        hw_lane_poll(face.lane, NULL); /* for the reply */
+        own_wait(&face.own_requests);
+        own_poll(); /* for the reply */
     }
     return false;
 }
@@ -152,7 +154,7 @@ HW_INLINE bool initiate(gex_TM_t tm, gex_Rank_t rank, unsigned kind, struct mess
         return request_self(*message, flags, call);
     bool is_sent = send(peer, kind, message, flags, WAIT, call);
     if (is_sent && ++thread.requests % REQUESTS_PER_POLL == 0)
-        hw_lane_poll(face.lane, NULL);
+        own_poll();
     return !is_sent;
 }
 

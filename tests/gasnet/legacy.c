@@ -16,8 +16,8 @@ enum {
 static gasnet_node_t me, next;
 static char *theirs;
 static gasnet_hsl_t lock = GASNET_HSL_INITIALIZER;
-static gasnet_handlerentry_t handlers[2];
-static int answer;
+static gasnet_handlerentry_t handlers[3];
+static int answer, counted;
 
 static void on_request(gasnet_token_t token, void *payload, size_t size, gasnet_handlerarg_t more) {
     gasnet_node_t source;
@@ -31,6 +31,28 @@ static void on_reply(gasnet_token_t token, gasnet_handlerarg_t sum) {
     gasnet_hsl_lock(&lock);
     answer = sum;
     gasnet_hsl_unlock(&lock);
+}
+
+static void on_count(gasnet_token_t token) {
+    (void)token;
+    counted++;
+}
+
+/* Only the second barrier keeps the next round's requests out. */
+static void barriers_deliver(void) {
+    enum { BURST = 150 };
+    for (int round = 1; round <= 12; round++) {
+        for (int i = 0; i < BURST * RANKS; i++)
+            gasnet_AMRequestShort0((gasnet_node_t)i % RANKS, handlers[2].index);
+        if (round % 2) {
+            gasnet_barrier(0, ANONYMOUS);
+        } else {
+            gasnet_barrier_notify(0, ANONYMOUS);
+            gasnet_barrier_wait(0, ANONYMOUS);
+        }
+        CHECK_EQUAL(counted, round * BURST * RANKS);
+        gasnet_barrier(0, ANONYMOUS);
+    }
 }
 
 static void transfers(void) {
@@ -98,15 +120,17 @@ int main(int argc, char **argv) {
     gasnet_seginfo_t segments[RANKS];
     handlers[0].fnptr = on_request;
     handlers[1].fnptr = on_reply;
+    handlers[2].fnptr = on_count;
     CHECK_EQUAL(gasnet_init(&argc, &argv), GASNET_OK);
     me = gasnet_mynode();
     next = (me + 1) % RANKS;
-    CHECK_EQUAL(gasnet_attach(handlers, 2, gasnet_getMaxGlobalSegmentSize() >> 8 >> me, 0),
+    CHECK_EQUAL(gasnet_attach(handlers, 3, gasnet_getMaxGlobalSegmentSize() >> 8 >> me, 0),
                 GASNET_OK);
     CHECK_EQUAL(gasnet_getSegmentInfo(segments, RANKS), GASNET_OK);
     theirs = segments[next].addr;
     transfers();
     barriers();
+    barriers_deliver();
     for (int i = 0; i < 3; i++) {
         collectives(GASNET_COLL_LOCAL | GASNET_COLL_IN_MYSYNC | GASNET_COLL_OUT_MYSYNC);
         collectives(GASNET_COLL_LOCAL | GASNET_COLL_IN_ALLSYNC | GASNET_COLL_OUT_ALLSYNC);

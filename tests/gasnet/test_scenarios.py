@@ -52,7 +52,7 @@ class Starting(Case):
         self.assert_ends(result, 0, ["0 of 2", "1 of 2"])
 
     def test_the_faces_start_and_end_in_any_order(self):
-        for steps in ["GMSms", "MSGsm", "MmSsG", "SGsMmg", "GMSg"]:
+        for steps in ["GMpSms", "MSGsm", "MmSsG", "SGsMmg", "GMSg"]:
             with self.subTest(steps):
                 self.assert_ends(launch("faces", steps), 0, ["done", "done"])
         self.assert_ends(run("GMSmsg", program="faces"), 0, ["done", "done"])

@@ -41,8 +41,8 @@ gasneti_iop_t *gasneti_iop_register(int count, int is_get) {
     return operation;
 }
 
-void gasneti_iop_markdone(gasneti_iop_t *operation, int count, int is_get) {
-    hw_completion_add(&operation->pending[is_get ? GETS : PUTS], -count);
+void gasneti_iop_markdone(const gasneti_iop_t *operation, int count, int is_get) {
+    hw_completion_add((struct hw_completion *)&operation->pending[is_get ? GETS : PUTS], -count);
     hw_wake_threads();
 }
 

@@ -1,5 +1,6 @@
 /* The three interfaces in one program. The argument's letters start them (G, M, S), end MPI and
- * OpenSHMEM (m, s), or call gasnet_exit (g). A handler must run in the other faces' waits. */
+ * OpenSHMEM (m, s), run phases (p) or call gasnet_exit (g). A handler must run in the other faces'
+ * waits. */
 #include "gasnet/ranks.h"
 
 #include <mpi.h>
@@ -7,9 +8,10 @@
 
 enum { PING = GEX_AM_INDEX_BASE, PONG };
 
-static int pongs;
+static int pings, pongs;
 
 static void on_ping(gex_Token_t token) {
+    pings++;
     gex_AM_ReplyShort0(token, PONG, 0);
 }
 
@@ -27,6 +29,16 @@ static void ping_if_started(void) {
     GASNET_BLOCKUNTIL(pongs == 1);
 }
 
+/* A request that follows MPI's barrier must not run inside another rank's call of it. */
+static void phases(void) {
+    for (int phase = 0; phase < 300; phase++) {
+        MPI_Barrier(MPI_COMM_WORLD);
+        CHECK_EQUAL(pings, phase);
+        gex_AM_RequestShort0(world, next, PING, 0);
+        GASNET_BLOCKUNTIL(pings > phase && pongs > phase);
+    }
+}
+
 int main(int argc, char **argv) {
     gex_AM_Entry_t handlers[] = {HANDLER(PING, on_ping, GEX_FLAG_AM_SHORT | GEX_FLAG_AM_REQUEST, 0),
                                  HANDLER(PONG, on_pong, GEX_FLAG_AM_SHORT | GEX_FLAG_AM_REPLY, 0)};
@@ -41,6 +53,8 @@ int main(int argc, char **argv) {
         } else if (*step == 'S') {
             shmem_init();
             pe = shmem_my_pe();
+        } else if (*step == 'p') {
+            phases();
         } else if (*step == 'm') {
             ping_if_started();
             MPI_Barrier(MPI_COMM_WORLD);

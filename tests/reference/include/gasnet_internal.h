@@ -22,7 +22,7 @@ typedef struct operation gasneti_eop_t, gasneti_iop_t;
 #define GASNETE_THREAD_GET_ALONE
 gasneti_eop_t *gasneti_eop_create(void);
 gasneti_iop_t *gasneti_iop_register(int count, int is_get);
-void gasneti_iop_markdone(gasneti_iop_t *operation, int count, int is_get);
+void gasneti_iop_markdone(const gasneti_iop_t *operation, int count, int is_get);
 #define gasneti_eop_markdone(operation) gasneti_iop_markdone(operation, 1, 0)
 #define gasneti_eop_to_handle(operation) ((gasnet_handle_t)(operation))
 
