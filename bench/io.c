@@ -122,7 +122,7 @@ int main(int argc, char **argv) {
         row("contiguous.read", contiguous_read, size, 1);
     }
     /* A row of reads checks the row of writes before it, so pick them together. */
-    for (size_t piece = 16 * KIB; piece >= 32; piece /= 8) {
+    for (size_t piece = 16 * KIB; piece >= 256; piece /= 8) {
         row("strided.write_all", strided_write, piece, 1);
         row("strided.read_all", strided_read, piece, 1);
     }

@@ -88,7 +88,7 @@ static void make_access(struct access *access, uint64_t seed) {
     make_shape(&access->memory, &seed);
     access->displacement = below(&seed, 5000);
     access->offset = below(&seed, 2 * access->view.size);
-    int bytes = below(&seed, 8) ? below(&seed, 40000) : 0;
+    int bytes = below(&seed, 8) ? below(&seed, 70000) : 0;
     for (access->count = bytes / access->memory.size;; access->count /= 2) {
         access->size = access->count * access->memory.size;
         if (access->count == 0 || (position_of(access, access->size) < ROOM &&

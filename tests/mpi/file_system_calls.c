@@ -49,6 +49,7 @@ static long round_trip(MPI_File file, bool is_collective) {
 }
 
 int main(int argc, char **argv) {
+    setenv("HAWSER_MAPPED_FILES", "no", true);
     MPI_Init(&argc, &argv);
     enter_folder();
     MPI_File file = open_scratch("watched", MPI_INFO_NULL);

@@ -5,7 +5,7 @@ set(MPIEXEC ${PROJECT_BINARY_DIR}/bin/mpiexec)
 set(PATHS direct general network uneven)
 set(PATHS_direct "")
 set(PATHS_general HAWSER_RINGS=0 HAWSER_KERNEL_COPY=no HAWSER_MAPPED_REGIONS=no
-                  HAWSER_SHARED_COLLECTIVES=no)
+                  HAWSER_SHARED_COLLECTIVES=no HAWSER_MAPPED_FILES=no)
 set(PATHS_network HAWSER_RANKS_PER_NODE=1)
 # This set also follows the rules of RDMA hardware, and uses RDMA wherever it can.
 set(PATHS_uneven HAWSER_RANKS_PER_NODE=2,1,3 HAWSER_RDMA_THRESHOLD=1K

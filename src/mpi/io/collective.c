@@ -3,11 +3,12 @@
 #include "mpi/io/exchange.h"
 #include "mpi/io/operation.h"
 
-/* Fewer short pieces than this are not worth an exchange's messages. */
-enum { FEWEST_PIECES = 32 };
-
-/* From these sizes on, a piece's own system call costs less than moving it to another rank. */
-static const size_t long_piece[DIRECTIONS] = {[READ] = 4 * HW_KIB, [WRITE] = 64 * HW_KIB};
+enum {
+    FEWEST_PIECES = 32, /* in all ranks; fewer are not worth an exchange's messages */
+    /* From these sizes on, a piece's own system call costs less than moving it to another rank. */
+    LONG_PIECE = 512 * HW_KIB,
+    LONG_PIECE_OF_LOCAL_READ = 4 * HW_KIB,
+};
 
 /* What the vote sums up. */
 enum { RANKS, PIECES };
@@ -28,17 +29,27 @@ static enum hint_switch hint_of(const struct operation *operation) {
     return file->disk.is_atomic ? HINT_NEVER : file->hints.exchange[operation->direction];
 }
 
-static void vote(struct collective *collective) {
-    const struct operation *operation = collective->operation;
+static bool wants_exchange(const struct operation *operation, size_t pieces) {
     const struct hw_buffer *place = &operation->place;
-    size_t pieces = place->layout ? place->layout->blocks : 1;
     enum hint_switch hint = hint_of(operation);
-    bool is_short =
-        hint == HINT_AUTOMATIC && place->size / pieces < long_piece[operation->direction];
-    collective->has_short_pieces = place->size && (is_short || hint == HINT_ALWAYS) &&
-                                   hw_layout_order(place->layout) == HW_ASCENDING;
-    collective->own[RANKS] = collective->has_short_pieces;
-    collective->own[PIECES] = collective->has_short_pieces ? (int64_t)pieces : 0;
+    if (place->size == 0 || hint == HINT_NEVER || hw_layout_order(place->layout) != HW_ASCENDING)
+        return false;
+    if (hint == HINT_ALWAYS)
+        return true;
+    if (operation->direction == WRITE || !operation->file->disk.is_local)
+        return place->size / pieces < LONG_PIECE;
+    /* Reading the gaps too beats an exchange while they are no larger than the data. */
+    struct extent extent = place_extent(place);
+    return place->size / pieces < LONG_PIECE_OF_LOCAL_READ &&
+           extent.end - extent.start - place->size > place->size;
+}
+
+static void vote(struct collective *collective) {
+    const struct hw_layout *layout = collective->operation->place.layout;
+    size_t pieces = layout ? layout->blocks : 1;
+    collective->wants_exchange = wants_exchange(collective->operation, pieces);
+    collective->own[RANKS] = collective->wants_exchange;
+    collective->own[PIECES] = collective->wants_exchange ? (int64_t)pieces : 0;
     start_allreduce(collective, HW_OP_SUM);
 }
 
@@ -47,7 +58,7 @@ static bool follow_vote(struct collective *collective) {
     struct operation *operation = collective->operation;
     bool exchanges = hint_of(operation) == HINT_ALWAYS ||
                      (collective->all[RANKS] > 1 && collective->all[PIECES] >= FEWEST_PIECES);
-    bool joins = exchanges && collective->has_short_pieces;
+    bool joins = exchanges && collective->wants_exchange;
     if (exchanges)
         collective->exchange =
             exchange_start(operation->file, operation->direction,
@@ -60,7 +71,7 @@ static bool follow_vote(struct collective *collective) {
 
 static void share_errors(struct collective *collective) {
     struct outcome outcome = exchange_finish(collective->exchange);
-    if (collective->has_short_pieces)
+    if (collective->wants_exchange)
         collective->operation->outcome.moved = outcome.moved;
     collective->own[0] = outcome.error;
     start_allreduce(collective, HW_OP_MAX);

@@ -1,6 +1,7 @@
 #include "mpi/io/disk.h"
 
 #include "base/memory.h"
+#include "base/settings.h"
 #include "data/slice.h"
 
 #include <errno.h>
@@ -12,16 +13,18 @@
 #include <unistd.h>
 
 enum {
-    BATCH = 64,                 /* blocks that are listed, and judged dense or not, at once */
-    STAGE_SIZE = 256 * HW_KIB,  /* a copy of this size stays in the cache */
-    MAPPING_SIZE = 4 * HW_MIB,  /* of a window that is written through a mapping */
+    BATCH = 64,                /* blocks that are listed, and judged dense or not, at once */
+    STAGE_SIZE = 256 * HW_KIB, /* a copy of this size stays in the cache */
+    MAPPING_SIZE = 4 * HW_MIB,
+
+    /* Blocks are dense if they start this close to each other. */
     DENSE_TO_READ = 4 * HW_KIB, /* a system call costs as much as copying this */
     DENSE_TO_WRITE = HW_KIB,    /* a page fault costs as much as a few writes */
-    FEWEST_TO_MAP = 32,
+    FEWEST_BLOCKS_TO_MAP = 32,
 };
 
 /* On these, ranks share one page cache, and a page that was once made writable has its space. */
-static bool has_safe_mappings(int descriptor) {
+static bool is_local(int descriptor) {
     struct statfs system;
     return fstatfs(descriptor, &system) == 0 &&
            (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
@@ -51,7 +54,7 @@ int disk_open(struct disk *disk, const char *path, int flags, int permissions) {
         return error;
     }
     *disk = (struct disk){.descriptor = descriptor,
-                          .can_map = S_ISREG(status.st_mode) && has_safe_mappings(descriptor),
+                          .is_local = S_ISREG(status.st_mode) && is_local(descriptor),
                           .atomic_turn = PTHREAD_MUTEX_INITIALIZER};
     return 0;
 }
@@ -101,7 +104,7 @@ struct walk {
     enum direction direction;
     const struct hw_buffer *place, *memory;
     struct outcome outcome;
-    bool has_stopped, may_take_windows;
+    bool ascends, may_map, has_stopped;
     char *stage;
 };
 
@@ -161,10 +164,22 @@ static void read_window(struct walk *walk, size_t start) {
     copy_window(walk, walk->stage, start, end);
 }
 
+/* Where the stream leaves the mapping that starts with a dense batch. Every page of a mapping gets
+ * space on the disk, so it ends with the batch if wide gaps follow. */
+static size_t end_of_mapping(const struct walk *walk, size_t start, size_t batch_size) {
+    size_t done = walk->outcome.moved;
+    size_t end = hw_buffer_size_below(walk->place, done, hw_round_up(start + 1, MAPPING_SIZE));
+    struct hw_buffer window = hw_buffer_slice(walk->place, done, end - done);
+    bool is_dense = window.layout &&
+                    (place_extent(&window).end - start) / window.layout->blocks <= DENSE_TO_WRITE;
+    hw_layout_release(window.layout);
+    return is_dense ? end : done + batch_size;
+}
+
 /* Stores the blocks straight into the page cache. After any trouble, plain writes take over, and
  * name the cause. */
-static void write_window(struct walk *walk, size_t start) {
-    size_t end = hw_buffer_size_below(walk->place, walk->outcome.moved, start + MAPPING_SIZE);
+static void write_window(struct walk *walk, size_t start, size_t batch_size) {
+    size_t end = end_of_mapping(walk, start, batch_size);
     size_t last = position_of(walk->place, end - 1);
     start -= start % (size_t)getpagesize();
     size_t size = last + 1 - start;
@@ -176,32 +191,31 @@ static void write_window(struct walk *walk, size_t start) {
     if (move_run(walk->disk, WRITE, &last_byte, 1, last).moved)
         image = mmap(NULL, size, PROT_WRITE, MAP_SHARED, walk->disk->descriptor, (off_t)start);
     /* On a full disk this fails, where a store would raise SIGBUS. */
-    if (image != MAP_FAILED && madvise(image, size, MADV_POPULATE_WRITE) == 0)
+    walk->may_map = image != MAP_FAILED && madvise(image, size, MADV_POPULATE_WRITE) == 0;
+    if (walk->may_map)
         copy_window(walk, image, start, end);
-    else
-        walk->may_take_windows = false;
     if (image != MAP_FAILED)
         munmap(image, size);
 }
 
-static bool is_dense(enum direction direction, const struct iovec *blocks, size_t count) {
-    if (count < (direction == WRITE ? FEWEST_TO_MAP : 2))
-        return false;
-    size_t span = (uintptr_t)blocks[count - 1].iov_base - (uintptr_t)blocks[0].iov_base;
-    return span / (count - 1) <= (direction == WRITE ? DENSE_TO_WRITE : DENSE_TO_READ);
+static bool are_dense(const struct iovec *blocks, size_t count, size_t limit) {
+    return (uintptr_t)blocks[count - 1].iov_base - (uintptr_t)blocks[0].iov_base <=
+           limit * (count - 1);
 }
 
 static void move_batch(struct walk *walk) {
     struct iovec blocks[BATCH];
     size_t count = BATCH, done = walk->outcome.moved;
-    hw_buffer_blocks(walk->place, done, walk->place->size - done, blocks, &count);
-    if (!walk->may_take_windows || !is_dense(walk->direction, blocks, count)) {
+    size_t size = hw_buffer_blocks(walk->place, done, walk->place->size - done, blocks, &count);
+    if (walk->may_map && count >= FEWEST_BLOCKS_TO_MAP &&
+        are_dense(blocks, count, DENSE_TO_WRITE)) {
+        write_window(walk, (uintptr_t)blocks[0].iov_base, size);
+    } else if (walk->direction == READ && walk->ascends && count > 1 &&
+               are_dense(blocks, count, DENSE_TO_READ)) {
+        read_window(walk, (uintptr_t)blocks[0].iov_base);
+    } else {
         for (size_t i = 0; i < count; i++)
             move_block(walk, (uintptr_t)blocks[i].iov_base, blocks[i].iov_len);
-    } else if (walk->direction == WRITE) {
-        write_window(walk, (uintptr_t)blocks[0].iov_base);
-    } else {
-        read_window(walk, (uintptr_t)blocks[0].iov_base);
     }
 }
 
@@ -209,12 +223,9 @@ static struct outcome move(const struct disk *disk, enum direction direction,
                            const struct hw_buffer *place, const struct hw_buffer *memory) {
     if (!place->layout && !memory->layout)
         return move_run(disk, direction, memory->base, place->size, (uintptr_t)place->base);
-    struct walk walk = {.disk = disk,
-                        .direction = direction,
-                        .place = place,
-                        .memory = memory,
-                        .may_take_windows = (direction == READ || disk->can_map) &&
-                                            hw_layout_order(place->layout) == HW_ASCENDING};
+    struct walk walk = {.disk = disk, .direction = direction, .place = place, .memory = memory};
+    walk.ascends = hw_layout_order(place->layout) == HW_ASCENDING;
+    walk.may_map = walk.ascends && direction == WRITE && disk->is_local && hw_settings.mapped_files;
     while (walk.outcome.moved < place->size && !walk.has_stopped)
         move_batch(&walk);
     free(walk.stage);

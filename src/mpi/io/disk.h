@@ -14,8 +14,8 @@ enum direction { READ, WRITE, DIRECTIONS };
 
 struct disk {
     int descriptor;
-    bool can_map;                /* stores to a shared mapping are as good as writes */
-    bool is_atomic;              /* each transfer locks its range of the file */
+    bool is_local;  /* system calls are cheap, and a shared mapping is as good as writes */
+    bool is_atomic; /* each transfer locks its range of the file */
     pthread_mutex_t atomic_turn; /* since threads share the descriptor, and so its locks */
 };
 

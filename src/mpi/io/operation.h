@@ -48,7 +48,7 @@ struct collective {
     struct hw_task task;
     long turn;
     enum { AWAITING_TURN, VOTING, EXCHANGING, SHARING_ERRORS } stage;
-    bool has_short_pieces;
+    bool wants_exchange;
     struct exchange *exchange;
 
     struct hw_coll coll;
