@@ -66,8 +66,8 @@ static void count_out(struct hw_completion **completion) {
 /* Appends a block to the last run if it continues that run's pattern, or else starts a new one. */
 static bool add_block(struct hw_run *runs, size_t *count, struct iovec block) {
     uint64_t offset = (uintptr_t)block.iov_base;
-    struct hw_run *last = *count ? &runs[*count - 1] : NULL;
-    if (last && last->size == block.iov_len &&
+    struct hw_run *last = &runs[*count ? *count - 1 : 0];
+    if (*count && last->size == block.iov_len &&
         (last->count == 1 || offset == last->offset + last->count * (uint64_t)last->stride)) {
         if (last->count++ == 1)
             last->stride = (int64_t)(offset - last->offset);

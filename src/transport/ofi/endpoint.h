@@ -193,7 +193,7 @@ _Noreturn HW_COLD void hw_stream_refuse(const struct hw_stream *stream, const ch
 /* rdma.c */
 int hw_rdma_push(struct hw_stream *stream);
 void hw_rdma_completed(struct hw_posting *posting, int error);
-bool hw_rdma_deliver(struct hw_endpoint *endpoint, struct hw_tray *tray);
+void hw_rdma_deliver(struct hw_endpoint *endpoint, struct hw_tray *tray);
 
 /* courier.c */
 void hw_courier_start(void);

@@ -162,14 +162,14 @@ void hw_rdma_completed(struct hw_posting *posting, int error) {
     hw_stream_wake(stream);
 }
 
-bool hw_rdma_deliver(struct hw_endpoint *endpoint, struct hw_tray *tray) {
-    while (!hw_list_is_empty(&tray->rdmas)) {
-        struct operation *operation = operation_of(tray->rdmas.next);
-        hw_list_remove(&operation->node);
+void hw_rdma_deliver(struct hw_endpoint *endpoint, struct hw_tray *tray) {
+    /* Others only append while the lock is released. */
+    HW_LIST_EACH (node, &tray->rdmas) {
+        struct operation *operation = operation_of(node);
+        hw_list_remove(node);
         hw_endpoint_unlock(endpoint);
         operation->transfer.finished(operation->stream->link, operation->transfer.argument);
         free(operation);
         hw_endpoint_lock(endpoint);
     }
-    return true;
 }

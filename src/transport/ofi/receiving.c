@@ -257,8 +257,10 @@ bool hw_ofi_poll(struct hw_port *port, const atomic_long *pending) {
     hw_endpoint_push(endpoint);
     bool found = !hw_list_is_empty(&tray->batches) || hw_endpoint_drain(endpoint, port->lane);
     tray->is_delivering = true;
-    if (!hw_list_is_empty(&tray->rdmas))
-        found |= hw_rdma_deliver(endpoint, tray);
+    if (!hw_list_is_empty(&tray->rdmas)) {
+        hw_rdma_deliver(endpoint, tray);
+        found = true;
+    }
     if (!hw_list_is_empty(&tray->batches))
         deliver(endpoint, port, pending);
     tray->is_delivering = false;
