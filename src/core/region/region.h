@@ -33,10 +33,10 @@ struct hw_region {
     struct hw_card card;
     struct hw_target *targets;
     /* If set, says which parts of the range packets may touch. The helper thread calls it. */
-    bool (*admits)(struct hw_region *region, size_t offset, size_t size);
+    bool (*_Atomic admits)(struct hw_region *region, size_t offset, size_t size);
     /* If set, describes the piece that holds an offset, or gives a size of 0. Likewise. */
-    struct hw_card (*find)(struct hw_region *region, size_t offset);
-    struct hw_lock *lock;         /* if set, it takes accumulates; see accumulate.h */
+    struct hw_card (*_Atomic find)(struct hw_region *region, size_t offset);
+    struct hw_lock *_Atomic lock; /* if set, it takes accumulates; see accumulate.h */
     struct hw_exposure *exposure; /* to RDMA, once a large transfer has come */
     bool has_tried_exposure;
 };
@@ -44,7 +44,7 @@ struct hw_region {
 /* Exposes any range of this process, even (NULL, SIZE_MAX), whose offsets are addresses. It makes
  * `members` targets, which may be 0, and starts the helper thread if the job could need it. The
  * region stays in place until closed, and its hooks and lock may be set before the card is handed
- * out. */
+ * out. Those are atomic, since what orders them before the helper's use passes through a peer. */
 void hw_region_open(struct hw_region *region, void *base, size_t size, int members);
 /* Local. Every access to it, and through its targets, must have completed. */
 void hw_region_close(struct hw_region *region);
