@@ -82,6 +82,7 @@ static struct hw_lane *lane_behind(const struct mark *mark) {
     struct send_buffer *buffer = mark->buffer;
     hw_guard(&buffer->lock);
     sweep(buffer, false);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a freed copy has been taken off the list */
     struct copy *oldest = buffer->count ? copy_of(buffer->copies.next) : NULL;
     struct hw_lane *lane = oldest && oldest->serial < mark->end ? oldest->lane : NULL;
     hw_unguard(&buffer->lock);
