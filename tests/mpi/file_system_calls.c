@@ -11,7 +11,7 @@
 static long calls;
 static size_t limit = SIZE_MAX;
 
-static ssize_t pass_on(long number, int descriptor, const void *data, size_t size, off_t position) {
+static ssize_t pass_on(long number, int descriptor, uintptr_t data, size_t size, off_t position) {
     if (++calls % 3 == 0 && limit != SIZE_MAX) {
         errno = EINTR;
         return -1;
@@ -19,13 +19,16 @@ static ssize_t pass_on(long number, int descriptor, const void *data, size_t siz
     return syscall(number, descriptor, data, size < limit ? size : limit, position);
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): those of libc are reserved */
 EXPORTED ssize_t pwrite(int descriptor, const void *data, size_t size, off_t position) {
-    return pass_on(SYS_pwrite64, descriptor, data, size, position);
+    return pass_on(SYS_pwrite64, descriptor, (uintptr_t)data, size, position);
 }
 
 EXPORTED ssize_t pread(int descriptor, void *data, size_t size, off_t position) {
-    return pass_on(SYS_pread64, descriptor, data, size, position);
+    return pass_on(SYS_pread64, descriptor, (uintptr_t)data, size, position);
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 enum { SIZE = 600000 };
 

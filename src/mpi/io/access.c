@@ -4,6 +4,7 @@
 #include "mpi/p2p/status.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum start { AT_OFFSET, AT_OWN_POINTER, AT_SHARED_POINTER, IN_RANK_ORDER };
 
@@ -56,11 +57,50 @@ static int deliver(struct file *file, MPI_Status *status, size_t size, int error
     return error ? error_raise_last(file, error) : MPI_SUCCESS;
 }
 
-static int blocking(MPI_File fh, const struct access *access, MPI_Status *status) {
+static int blocking_in_general(MPI_File fh, const struct access *access, MPI_Status *status) {
     struct file *file = NEED_FILE(fh);
     struct operation operation;
     TRY(run(&operation, file, access));
     return deliver(file, status, operation.size, operation.error);
+}
+
+/* Tries a short, contiguous, independent access as one system call, and leaves anything irregular
+ * to be done again. It is inline because each return after a system call is mispredicted. */
+HW_INLINE bool moves_at_once(struct file *file, const struct access *access, MPI_Status *status) {
+    enum { LARGEST = 256 * HW_KIB };
+    const struct datatype *type = FIND(KIND_DATATYPE, access->items.datatype);
+    bool uses_pointer = access->start == AT_OWN_POINTER;
+    int forbidding = access->direction == WRITE ? MPI_MODE_RDONLY : MPI_MODE_WRONLY;
+    if (!file || !file->view.is_plain || file->mode & (forbidding | MPI_MODE_SEQUENTIAL) ||
+        file->disk.is_atomic || (uses_pointer && hw_threaded) ||
+        !datatype_is_plain_buffer(type, access->items.base, access->items.count))
+        return false;
+
+    size_t size = (size_t)access->items.count * type->size, unit = file->view.etype_size;
+    MPI_Offset offset = uses_pointer ? file->position : access->offset;
+    off_t position;
+    if (size > LARGEST || size % unit || offset < 0 ||
+        __builtin_mul_overflow(offset, unit, &position) ||
+        __builtin_add_overflow(position, file->view.displacement, &position))
+        return false;
+    void *data = (void *)access->items.base;
+    int descriptor = file->disk.descriptor;
+    if ((access->direction == WRITE ? pwrite(descriptor, data, size, position)
+                                    : pread(descriptor, data, size, position)) != (ssize_t)size)
+        return false;
+    if (uses_pointer)
+        atomic_store_explicit(&file->position, offset + (MPI_Offset)(size / unit),
+                              memory_order_relaxed);
+    if (status)
+        status_fill_size(status, size);
+    return true;
+}
+
+HW_INLINE int blocking(MPI_File fh, const struct access *access, MPI_Status *status) {
+    if (access->company == ALONE && access->start != AT_SHARED_POINTER &&
+        moves_at_once(FIND(KIND_FILE, fh), access, status))
+        return MPI_SUCCESS;
+    return blocking_in_general(fh, access, status);
 }
 
 static int nonblocking(MPI_File fh, const struct access *access, MPI_Request *request) {

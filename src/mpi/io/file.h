@@ -29,6 +29,7 @@ struct view {
     /* These two are measured in the file's representation. */
     const struct hw_layout *layout;
     size_t etype_size;
+    bool is_plain; /* all bytes from the displacement on, unconverted */
 };
 
 enum hint_switch { HINT_AUTOMATIC, HINT_ALWAYS, HINT_NEVER };

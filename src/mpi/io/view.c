@@ -20,7 +20,7 @@ MPI_Offset shared_position_add(struct file *file, MPI_Offset etypes) {
 /* The last rank's sum proves that all have ended their earlier accesses. */
 MPI_Offset shared_position_add_in_order(struct file *file, MPI_Offset etypes) {
     struct hw_team *team = file->team;
-    int64_t own = etypes, sum, start = 0;
+    int64_t own = etypes, sum = 0, start = 0;
     struct hw_reduction addition = hw_reduction_of(HW_OP_SUM, HW_INT64);
     file_settle(file);
     hw_coll_run(team, &(struct hw_coll_call){.kind = HW_COLL_SCAN,
@@ -49,7 +49,8 @@ void view_open(struct file *file, MPI_Offset position) {
                                .filetype = byte,
                                .representation = representation_find("native"),
                                .layout = hw_layout_bytes(1),
-                               .etype_size = 1};
+                               .etype_size = 1,
+                               .is_plain = true};
     file->position = position;
     file->only_ranks_position = position;
 
@@ -153,6 +154,7 @@ static int view_create(struct file *file, struct view *view, MPI_Datatype etype,
     view->etype_size = hw_max(of_etype->size, 1);
     hw_layout_release(of_etype);
     TRY(stored_layout(file, view, view->filetype, "filetype", &view->layout));
+    view->is_plain = view->filetype->plain && view->representation->form == AS_IN_MEMORY;
     datatype_hold(view->etype);
     datatype_hold(view->filetype);
     return MPI_SUCCESS;
