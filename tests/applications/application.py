@@ -53,6 +53,7 @@ class Application(unittest.TestCase):
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
+            errors="replace",
             timeout=self.seconds,
         )
         self.assertEqual(job.returncode, 0, f"{command}\n{job.stdout[-4000:]}{job.stderr[-4000:]}")
