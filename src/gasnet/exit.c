@@ -14,15 +14,34 @@ static uint64_t patience;
 static pid_t process;
 static bool was_told_to_quit, ends_every_face;
 static int told_status;
+static volatile sig_atomic_t was_signalled;
 static _Thread_local bool is_the_leaver;
+
+static bool is_handled(int number) {
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL;
+}
+
+/* A client hears of every ending as SIGQUIT, and may answer with gasnet_exit. */
+static void pass_on_as_quit(int number) {
+    was_signalled = true;
+    if (is_handled(SIGQUIT) && !face.is_exiting)
+        raise(SIGQUIT);
+    raise(number);
+}
+
+static void watch_signal(int number) {
+    struct sigaction once = {.sa_handler = pass_on_as_quit, .sa_flags = SA_RESETHAND};
+    if (!is_handled(number) && signal_may_be_caught(number))
+        sigaction(number, &once, NULL);
+}
 
 static enum hw_progress quit(struct hw_task *task) {
     (void)task;
     if (face.is_exiting)
         return HW_FINISHED;
     was_told_to_quit = true;
-    struct sigaction action;
-    if (sigaction(SIGQUIT, NULL, &action) == 0 && action.sa_handler != SIG_DFL)
+    if (is_handled(SIGQUIT))
         raise(SIGQUIT);
     gasnet_exit(told_status);
 }
@@ -55,8 +74,9 @@ static bool ends_within(const struct hw_completion *meeting, uint64_t nanosecond
 }
 
 static void meet_others(int status, bool may_end_them) {
-    /* A handler holds up all later packets, so its rank would wait in vain. */
-    uint64_t limit = thread.is_in_handler ? patience / 10 : patience;
+    /* A handler holds up all later packets, so its rank would wait in vain. A signal wants haste.
+     */
+    uint64_t limit = thread.is_in_handler || was_signalled ? patience / 10 : patience;
     struct hw_team *team = hw_team_create_world(hw_team_id_named("gasnet_exit", 0, false));
     struct hw_coll barrier = {.call.kind = HW_COLL_BARRIER};
     struct hw_completion meeting = {0};
@@ -115,5 +135,7 @@ void exit_start(void) {
     patience = (uint64_t)(seconds * HW_SECOND);
     process = getpid();
     hw_packet_handlers[PACKET_QUIT] = take_quit;
+    watch_signal(SIGINT);
+    watch_signal(SIGTERM);
     on_exit(stop_at_exit, NULL);
 }

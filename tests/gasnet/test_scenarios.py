@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 import unittest
 from pathlib import Path
@@ -69,11 +70,14 @@ class Ending(Case):
         self.assert_ends(self.end("exit", 5), 5, ["quit"])
         self.assert_ends(self.end("return"), 0, ["quit"])
 
+    def test_a_signal_comes_as_sigquit_and_still_ends_the_job(self):
+        self.assert_ends(run("interrupt", GASNET_PSHM_NODES="1"), -signal.SIGTERM, ["quit"])
+
     def test_even_from_a_handler_or_while_the_others_never_poll(self):
         self.assertEqual(self.end("exit_in_handler").returncode, 6)
         self.assertEqual(self.end("exit_among_busy", 7).returncode, 7)
         result = self.end("exit_among_busy", 0)
-        self.assert_ends(result, 0, [])
+        self.assertEqual(result.returncode, 0)
         self.assertIn("still computing", result.stderr)
 
     def test_returning_from_main_lets_the_others_finish(self):

@@ -32,7 +32,7 @@ static void on_act(gex_Token_t token) {
 
 static void on_quit(int number) {
     (void)number;
-    CHECK(write(STDOUT_FILENO, "quit\n", 5) == 5);
+    gasnett_unused_result(write(STDOUT_FILENO, "quit\n", 5));
 }
 
 static void misuse_messages(void) {
@@ -104,6 +104,8 @@ int main(int argc, char **argv) {
         pause();
     if (acts && (is("exit") || is("exit_among_busy")))
         gasnet_exit((int)strtol(argv[2], NULL, 0));
+    if (acts && is("interrupt"))
+        raise(SIGTERM);
     if (acts && is("return"))
         return 0;
     if (acts) {
