@@ -51,6 +51,15 @@ static void map_header(void) {
     hw_arena_members = arena.header->members;
 }
 
+/* A program that started with a standard stream closed would otherwise print into the arena. */
+static int above_standard_streams(int descriptor) {
+    if (descriptor < 0 || descriptor > STDERR_FILENO)
+        return descriptor;
+    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(descriptor);
+    return moved;
+}
+
 static void create(void) {
     /* Growing a file past the limit would raise SIGXFSZ. */
     struct rlimit limit;
@@ -62,7 +71,7 @@ static void create(void) {
                  "(ulimit -f) is %zu KiB",
                  hw_job.local_size, needed / HW_KIB, size / HW_KIB);
 
-    arena.descriptor = memfd_create("hawser", MFD_CLOEXEC);
+    arena.descriptor = above_standard_streams(memfd_create("hawser", MFD_CLOEXEC));
     if (arena.descriptor < 0 || ftruncate(arena.descriptor, (off_t)size))
         hw_fatal("cannot create shared memory: %m");
     map_header();
@@ -83,7 +92,7 @@ void hw_arena_offer(size_t inbox_bytes) {
 
 void hw_arena_join(void) {
     if (hw_job.local_rank != 0) {
-        arena.descriptor = hw_handover_take(hw_job.local_ranks[0]);
+        arena.descriptor = above_standard_streams(hw_handover_take(hw_job.local_ranks[0]));
         map_header();
     } else if (hw_job.local_size > 1) {
         hw_handover_give(arena.listener, arena.descriptor, hw_job.local_size - 1);
