@@ -2,7 +2,6 @@
 #include "coll/slots.h"
 
 #include "base/clock.h"
-#include "coll/crowd.h"
 #include "coll/state.h"
 #include "core/wait.h"
 
@@ -13,7 +12,6 @@ enum {
     /* A poster that is out of room looks this seldom, while its polls still come fast. */
     POLLS_PER_LOOK = 64,
     FAST_POLLS = 512,
-    ROUNDS_PER_SPREAD = 64,
     SHORT_LAP = 32 * HW_KIB,
 };
 
@@ -124,8 +122,6 @@ static void finish_round(struct hw_slots *slots) {
     atomic_store_explicit(&slots->own->finished, slots->round, memory_order_release);
     if (HW_UNLIKELY(atomic_load_explicit(&slots->shared->stalled, memory_order_relaxed)))
         wake_everybody(slots);
-    if (HW_UNLIKELY(slots->is_crowded) && slots->round % ROUNDS_PER_SPREAD == 0)
-        hw_crowd_spread();
 }
 
 static void audit_if_late(struct hw_slots_call *call) {

@@ -6,6 +6,7 @@
 #include "boot/boot.h"
 #include "core/attend.h"
 #include "core/budget.h"
+#include "core/crowd.h"
 #include "transport/shm/arena.h"
 
 #include <sched.h>
@@ -18,6 +19,7 @@ enum {
     POLLS_PER_PROMISE = 32,
     /* Threads visit each other's lanes this seldom, in case nobody else is there. */
     POLLS_PER_SWEEP = 512,
+    YIELDS_PER_SPREAD = 64,
     /* From arming the bell to sleeping: time for news that was sent without ringing to arrive. */
     GRACE = 5 * HW_MICROSECOND,
     LONGEST_SLEEP = 100 * HW_MILLISECOND,
@@ -87,6 +89,9 @@ static void sleep_counted(struct hw_waiter *waiter, uint64_t limit) {
 
 static void yield_at(uint64_t now) {
     atomic_store_explicit(&yielded_at, now, memory_order_relaxed);
+    static _Thread_local unsigned yields;
+    if (hw_crowded && ++yields % YIELDS_PER_SPREAD == 0)
+        hw_crowd_spread();
     sched_yield();
 }
 

@@ -1,4 +1,4 @@
-#include "coll/crowd.h"
+#include "core/crowd.h"
 
 #include "base/clock.h"
 #include "boot/boot.h"

@@ -1,4 +1,3 @@
-/* Private to src/coll. */
 #pragma once
 
 #include "base/compiler.h"
