@@ -11,7 +11,7 @@ enum {
     /* One request mostly follows another, so the next visits stay a little longer. */
     EAGER_VISITS = 16,
     POLLS_PER_EAGER_VISIT = 16,
-    POLLS_PER_LOOK = 16,
+    POLLS_PER_LOOK = 8,
 };
 
 atomic_bool hw_attends;

@@ -45,6 +45,12 @@ static void check_atomics(const struct window *window) {
         MPI_Accumulate("\1", 1, MPI_INT8_T, 0, AT(window, 0, small), 1, MPI_INT8_T, MPI_SUM,
                        window->win);
         increment_by_swaps(window);
+        long now[2];
+        MPI_Fetch_and_op(NULL, now, MPI_LONG, 0, AT(window, 0, tickets), MPI_NO_OP, window->win);
+        MPI_Get_accumulate(&ticket, 1, MPI_LONG, now + 1, 1, MPI_LONG, 0, AT(window, 0, tickets), 1,
+                           MPI_LONG, MPI_MAX, window->win);
+        MPI_Win_flush_all(window->win);
+        CHECK(ticket < now[0] && now[0] <= now[1] && now[1] <= total);
         sum += ticket;
     }
     MPI_Win_unlock_all(window->win);

@@ -67,6 +67,18 @@ static void check_shared(void) {
     MPI_Win_free(&win);
 }
 
+static void check_padded(void) {
+    MPI_Info info;
+    MPI_Win win;
+    char *own;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "alloc_shared_noncontig", "true");
+    MPI_Win_allocate_shared(rank * 3L, 1, info, MPI_COMM_WORLD, &own, &win);
+    CHECK((uintptr_t)own % 4096 == 0 && !own == (rank == 0));
+    MPI_Win_free(&win);
+    MPI_Info_free(&info);
+}
+
 static void check_failed_creation(void) {
     MPI_Win win;
     void *base;
@@ -122,6 +134,9 @@ static void check_accesses(const struct window *window) {
     CHECK_EQUAL(get_byte(window, next, 15), MPI_SUCCESS);
     CHECK_SAYS(get_byte(window, next, 16), MPI_ERR_RMA_RANGE,
                window->kind >= DYNAMIC ? "attached no memory" : "outside the 16 bytes");
+    CHECK_FAILS(get_byte(window, rank, 16), MPI_ERR_RMA_RANGE);
+    CHECK_FAILS(MPI_Accumulate(data, 1, MPI_INT, next, start, 1, MPI_INT, MPI_NO_OP, win),
+                MPI_ERR_OP);
     CHECK_FAILS(get_byte(window, next, -1), MPI_ERR_RMA_RANGE);
     CHECK_FAILS(MPI_Put(data, 2, MPI_INT, next, start, 1, sparse, win), MPI_ERR_RMA_RANGE);
     CHECK_FAILS(MPI_Fetch_and_op(data, data + 1, MPI_INT, next, start + 13, MPI_SUM, win),
@@ -179,6 +194,8 @@ int main(void) {
     next = (rank + 1) % ranks;
     check_inquiries();
     check_shared();
+    if (is_one_node())
+        check_padded();
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     check_failed_creation();
     for (enum kind kind = 0; kind < KINDS; kind++) {

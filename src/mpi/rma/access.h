@@ -41,7 +41,7 @@ HW_INLINE void access_end(const struct access *access, struct window *window) {
  * NULL, and is for access_begin to settle. */
 HW_INLINE struct hw_target *access_quickly(const struct window *window, int rank,
                                            MPI_Aint displacement, size_t *offset) {
-    if (HW_UNLIKELY(!window) || HW_UNLIKELY((unsigned)rank >= (unsigned)window->size))
+    if (HW_UNLIKELY(!window) || HW_UNLIKELY((unsigned)rank >= (unsigned)window->static_size))
         return NULL;
     struct member *member = &window->members[rank];
     MPI_Aint bytes;
@@ -50,12 +50,6 @@ HW_INLINE struct hw_target *access_quickly(const struct window *window, int rank
         return NULL;
     *offset = (size_t)bytes;
     return &member->data;
-}
-
-/* Likewise, for a range that is not mapped. */
-HW_INLINE bool access_fits(const struct window *window, const struct hw_target *target,
-                           size_t offset, size_t size) {
-    return window->flavor != MPI_WIN_FLAVOR_DYNAMIC && hw_target_holds(target, offset, size);
 }
 
 #pragma GCC visibility pop

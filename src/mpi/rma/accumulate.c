@@ -59,13 +59,15 @@ static int accumulate(const struct local *origin, const struct local *result,
     return start(window, remote, type, &accumulation, request);
 }
 
-/* Takes the commonest calls: items of one predefined type throughout, and an operation that changes
- * them. Returns false if it has done nothing. */
+/* Takes the commonest calls, with one predefined type throughout. Returns false if it has done
+ * nothing. */
 HW_INLINE bool accumulate_quickly(const void *origin, void *result, MPI_Count count,
                                   MPI_Datatype datatype, int rank, MPI_Aint displacement,
                                   MPI_Op handle, MPI_Win win) {
     const struct datatype *type = FIND_EARLY(KIND_DATATYPE, datatype);
-    if (!datatype_is_plain_buffer(type, origin, count) || type->basic != type || !count)
+    bool only_fetches = handle == MPI_NO_OP;
+    if (!datatype_is_plain_buffer(type, only_fetches ? result : origin, count) ||
+        type->basic != type || !count)
         return false;
     struct window *window = FIND_EARLY(KIND_WIN, win);
     size_t size = (size_t)count * type->size;
@@ -74,7 +76,7 @@ HW_INLINE bool accumulate_quickly(const void *origin, void *result, MPI_Count co
     if (!target)
         return false;
     bool is_direct = hw_target_is_direct(target, offset, size);
-    if (!is_direct && !access_fits(window, target, offset, size))
+    if (!is_direct && !hw_target_holds(target, offset, size))
         return false;
     if (count == 1 && is_direct && handle == MPI_SUM && type->family == FAMILY_INTEGER &&
         (size == sizeof(uint64_t) || size == sizeof(uint32_t))) {
@@ -86,18 +88,19 @@ HW_INLINE bool accumulate_quickly(const void *origin, void *result, MPI_Count co
     }
 
     const struct op *op = FIND_EARLY(KIND_OP, handle);
-    if (!op || !op->object.predefined || !(op->families & type->family) || op->code == HW_OP_NONE)
+    if (!op || !op->object.predefined || !(op->families & type->family))
         return false;
     hw_reduce_kernel *kernel = hw_reduce_find(op->code, type->element);
     if (kernel && is_direct && !result)
         hw_reduce_locked(target->lock, kernel, target->base + offset, origin, (size_t)count);
     else if (kernel)
-        hw_accumulate_at(target, offset, NULL,
-                         &(struct hw_accumulation){.op = op->code,
-                                                   .type = type->element,
-                                                   .operand = hw_bytes(origin, size),
-                                                   .fetched = hw_bytes(result, result ? size : 0)},
-                         window_access(window));
+        hw_accumulate_at(
+            target, offset, NULL,
+            &(struct hw_accumulation){.op = op->code,
+                                      .type = type->element,
+                                      .operand = hw_bytes(origin, only_fetches ? 0 : size),
+                                      .fetched = hw_bytes(result, result ? size : 0)},
+            window_access(window));
     return kernel;
 }
 
@@ -125,6 +128,12 @@ int PMPI_Get_accumulate_c(const void *origin, MPI_Count count, MPI_Datatype data
                           MPI_Count result_count, MPI_Datatype result_datatype, int rank,
                           MPI_Aint displacement, MPI_Count target_count,
                           MPI_Datatype target_datatype, MPI_Op op, MPI_Win win) {
+    bool is_uniform = result_count == target_count && result_datatype == target_datatype &&
+                      (op == MPI_NO_OP || (count == target_count && datatype == target_datatype));
+    if (is_uniform && result &&
+        accumulate_quickly(origin, result, target_count, target_datatype, rank, displacement, op,
+                           win))
+        return MPI_SUCCESS;
     return accumulate(&(struct local){origin, count, datatype},
                       &(struct local){result, result_count, result_datatype},
                       &(struct remote){rank, displacement, target_count, target_datatype}, op, win,

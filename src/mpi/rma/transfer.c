@@ -59,7 +59,7 @@ HW_INLINE int transfer_quickly(enum direction direction, void *origin, MPI_Count
             copy_directly(direction, origin, target->base + offset, size);
             return MPI_SUCCESS;
         }
-        if (access_fits(window, target, offset, size)) {
+        if (hw_target_holds(target, offset, size)) {
             move(direction, target, offset, NULL, &(struct hw_buffer){origin, size, NULL},
                  window_access(window));
             return MPI_SUCCESS;

@@ -132,6 +132,7 @@ static int create(struct wish wish, MPI_Info info, MPI_Comm comm, void *base_res
     window->size = parent->team->size;
     window->members = hw_allocate_zeroed((size_t)window->size, sizeof *window->members);
     window->flavor = wish.flavor;
+    window->static_size = wish.flavor == MPI_WIN_FLAVOR_DYNAMIC ? 0 : window->size;
     window->base = wish.base;
     window->bytes = wish.size;
     window->unit = (int)hw_min((size_t)wish.unit, INT32_MAX);

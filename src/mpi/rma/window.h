@@ -57,6 +57,7 @@ struct window {
     struct object object;
     struct member *members;
     int size, flavor;
+    int static_size; /* `size`, or 0 in a dynamic window, which the fast paths leave alone */
     _Atomic uint8_t epoch;
     atomic_bool has_made_requests;
     struct hw_lane *lane;
