@@ -48,7 +48,7 @@ static int introduce(struct window *window, struct hw_team *team, struct introdu
 
 static bool open_control(struct window *window, struct hw_refusal *refusal) {
     size_t size = sizeof(struct control) + ((size_t)window->size / 64 + 1) * sizeof(uint64_t);
-    window->control = hw_mappable_allocate(size, 0, 1, refusal);
+    window->control = hw_mappable_allocate(size, _Alignof(struct control), 1, refusal);
     if (!window->control)
         return false;
     memset(window->control, 0, size);
