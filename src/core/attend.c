@@ -19,7 +19,8 @@ atomic_bool hw_attends;
 static void renew_promise(void) {
     _Atomic uint64_t *until = &hw_arena_members[hw_job.local_rank].attends_until;
     uint64_t next = hw_now() + PROMISE;
-    if (next >= atomic_load_explicit(until, memory_order_relaxed) + RENEWAL)
+    /* The difference wraps if a copy has ended sooner than was promised. */
+    if (next - atomic_load_explicit(until, memory_order_relaxed) >= RENEWAL)
         atomic_store_explicit(until, next, memory_order_relaxed);
 }
 
@@ -36,6 +37,13 @@ bool hw_attend(bool renews_promise) {
     if (advanced || renews_promise)
         renew_promise();
     return advanced;
+}
+
+void hw_attend_through_copy(size_t size) {
+    enum { BYTES_PER_NANOSECOND = 4 }; /* of a slow one */
+    uint64_t time = PROMISE + hw_min(size / BYTES_PER_NANOSECOND, HW_MILLISECOND);
+    atomic_store_explicit(&hw_arena_members[hw_job.local_rank].attends_until, hw_now() + time,
+                          memory_order_relaxed);
 }
 
 bool hw_attend_as_helper(void) {

@@ -16,6 +16,9 @@ extern atomic_bool hw_attends;
 /* One poll of the service lane. Returns whether anything happened. */
 bool hw_attend(bool renews_promise);
 
+/* Extends the promise over a kernel copy that a request asks for. */
+void hw_attend_through_copy(size_t size);
+
 /* The helper's poll. */
 bool hw_attend_as_helper(void);
 

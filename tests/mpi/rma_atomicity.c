@@ -1,5 +1,6 @@
 /* Ranks that compete for one target: atomics, locks, and epochs while the target is away.
  * Ranks: 2 3 */
+#include "support/random.h"
 #include "window.h"
 
 #include <stdatomic.h>
@@ -116,6 +117,27 @@ static void check_absent_target(const struct window *window) {
     }
 }
 
+/* Large transfers with a target that waits in a barrier, and so does a part of the work. */
+static void check_waiting_target(enum kind kind) {
+    enum { LARGEST = 300 * 1024 };
+    static char sent[LARGEST], fetched[LARGEST];
+    struct window window = window_open(kind, LARGEST + 1);
+    uint64_t seed = kind;
+    MPI_Win_lock_all(0, window.win);
+    for (int i = 0; rank == 1 && i < 12; i++) {
+        int size = LARGEST - (int)random_below(&seed, LARGEST * 3 / 4);
+        pattern_fill(sent, (size_t)size, seed);
+        MPI_Put(sent, size, MPI_BYTE, 0, window.starts[0] + 1, size, MPI_BYTE, window.win);
+        MPI_Win_flush(0, window.win);
+        MPI_Get(fetched, size - 1, MPI_BYTE, 0, window.starts[0] + 2, size - 1, MPI_BYTE,
+                window.win);
+        MPI_Win_flush(0, window.win);
+        CHECK(memcmp(fetched, sent + 1, (size_t)size - 1) == 0);
+    }
+    MPI_Win_unlock_all(window.win);
+    window_close(&window);
+}
+
 int main(void) {
     MPI_Init(NULL, NULL);
     rank = rank_in(MPI_COMM_WORLD);
@@ -128,5 +150,7 @@ int main(void) {
         check_absent_target(&window);
         window_close(&window);
     }
+    check_waiting_target(CREATED);
+    check_waiting_target(DYNAMIC);
     return MPI_Finalize();
 }

@@ -1,4 +1,5 @@
 /* Chooses the path for whatever the inline code in access.h could not finish. */
+#include "base/contest.h"
 #include "base/fatal.h"
 #include "core/attend.h"
 #include "core/region/packets.h"
@@ -8,6 +9,9 @@ enum {
     SHORT_PUT = 2 * HW_KIB,
     /* Kernel copies that take about as long as waking the helper of a rank that computes. */
     LONG_BURST = 8,
+    SMALLEST_SPLIT = 64 * HW_KIB,
+    /* A longer put would leave to a later wait what the ring cannot take. */
+    LARGEST_PIPED = HW_RING_LAP / 2,
 };
 
 _Thread_local unsigned hw_access_burst;
@@ -32,16 +36,17 @@ static void copy_mapped(const struct hw_target *target, const struct hw_operatio
         hw_access_copy(to->base, from->base, there.size);
 }
 
-/* One system call beats waking the helper, but not a call for each block of a layout, nor one for
- * each of many short puts that nobody waits for in between. A rank that attends beats both. */
-static bool copy_by_kernel(const struct hw_target *target, const struct hw_operation *operation,
-                           struct hw_lane *lane) {
+static bool suits_kernel(const struct hw_target *target, const struct hw_operation *operation,
+                         struct hw_lane *lane) {
+    return target->local_rank >= 0 && !operation->here.layout && !operation->there.layout &&
+           hw_kernel_copy_allowed(target->local_rank) && hw_origin_is_idle(lane, target->peer);
+}
+
+/* One system call beats waking the helper, but not one for each of many short puts that nobody
+ * waits for in between. */
+static bool copy_by_kernel(const struct hw_target *target, const struct hw_operation *operation) {
     const struct hw_buffer *here = &operation->here;
     int rank = target->local_rank;
-    if (rank < 0 || here->layout || operation->there.layout || !hw_kernel_copy_allowed(rank) ||
-        !hw_origin_is_idle(lane, target->peer) ||
-        (target->is_always_awaited && hw_rank_attends(rank)))
-        return false;
     if (operation->kind == HW_PACKET_PUT && here->size <= SHORT_PUT) {
         if (hw_access_burst == LONG_BURST)
             return false;
@@ -52,6 +57,42 @@ static bool copy_by_kernel(const struct hw_target *target, const struct hw_opera
                                             : hw_kernel_read(rank, here->base, address, here->size);
 }
 
+/* Both ranks ask the kernel for a half. */
+static void split(const struct hw_target *target, const struct hw_operation *whole,
+                  struct hw_access access) {
+    struct hw_operation front = *whole;
+    struct hw_operation back = *whole;
+    size_t half = whole->here.size / 2;
+    front.here.size = front.there.size = half;
+    back.here = hw_bytes(whole->here.base + half, whole->here.size - half);
+    back.there = hw_bytes((char *)((uintptr_t)whole->there.base + half), back.here.size);
+    back.by_target = true;
+    hw_origin_start(target, &back, access);
+    if (!copy_by_kernel(target, &front))
+        hw_origin_start(target, &front, access);
+}
+
+/* With a target that attends, both cores work on a large transfer. For a put, packets win between
+ * near cores and a split between distant ones. */
+static void share_work(const struct hw_target *target, const struct hw_operation *operation,
+                       struct hw_access access) {
+    enum { SPLIT, PIPED, METHODS, PERIOD = 256, WARM_UP = 4 };
+    static _Thread_local struct hw_contest contest;
+    size_t size = operation->here.size;
+    struct hw_turn turn = {SPLIT, false};
+    if (operation->kind == HW_PACKET_PUT && size <= LARGEST_PIPED)
+        turn = hw_contest_turn(&contest, METHODS, PERIOD, WARM_UP);
+    uint64_t start = turn.is_trial ? hw_now() : 0;
+    if (turn.method == SPLIT)
+        split(target, operation, access);
+    else
+        hw_origin_start(target, operation, access);
+    if (turn.is_trial) {
+        hw_access_order(access.lane);
+        hw_contest_score(&contest, METHODS, turn.method, hw_now() - start, size);
+    }
+}
+
 static void transfer(unsigned kind, struct hw_target *target, size_t offset,
                      const struct hw_layout *layout, const struct hw_buffer *here,
                      struct hw_access access) {
@@ -60,9 +101,15 @@ static void transfer(unsigned kind, struct hw_target *target, size_t offset,
     struct hw_operation operation = {
         .kind = kind, .here = *here, .there = {(char *)offset, here->size, layout}};
     check_range(target, &operation.there);
-    if (hw_target_map(target))
+    if (hw_target_map(target)) {
         copy_mapped(target, &operation);
-    else if (!copy_by_kernel(target, &operation, access.lane))
+        return;
+    }
+    bool has_choice = suits_kernel(target, &operation, access.lane);
+    bool attends = has_choice && target->is_always_awaited && hw_rank_attends(target->local_rank);
+    if (attends && here->size >= SMALLEST_SPLIT)
+        share_work(target, &operation, access);
+    else if (!has_choice || attends || !copy_by_kernel(target, &operation))
         hw_origin_start(target, &operation, access);
 }
 

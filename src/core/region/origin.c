@@ -37,6 +37,7 @@ struct channel {
     bool is_submitted;
     struct hw_exposure *exposure; /* of the first unsent operation, if it goes by RDMA */
     bool awaits_rdma;
+    bool has_asked_target; /* to move the data */
     struct hw_lease lease; /* the latest */
     struct hw_hush hush;
 };
@@ -216,12 +217,14 @@ static bool send_rdma(struct channel *channel, const struct hw_operation *operat
     struct hw_rdma_request *request = hw_link_reserve(&channel->route->link, sizeof *request);
     if (!request)
         return false;
-    *request =
-        (struct hw_rdma_request){header, (uintptr_t)operation->there.base, operation->here.size,
-                                 fetches(operation), channel->exposure->key};
+    struct hw_rdma_key buffer = {.address = (uintptr_t)operation->here.base};
+    if (channel->exposure)
+        buffer = channel->exposure->key;
+    *request = (struct hw_rdma_request){header, (uintptr_t)operation->there.base,
+                                        operation->here.size, fetches(operation), buffer};
     hw_link_commit(&channel->route->link, HW_PACKET_RDMA, sizeof *request);
     channel->requests++;
-    channel->awaits_rdma = true;
+    channel->awaits_rdma = channel->has_asked_target = true;
     return true;
 }
 
@@ -230,7 +233,7 @@ static struct pending *end_rdma(struct channel *channel) {
     if (channel->exposure)
         hw_rdma_withdraw(channel->exposure);
     channel->exposure = NULL;
-    channel->awaits_rdma = false;
+    channel->awaits_rdma = channel->has_asked_target = false;
     return channel->unsent;
 }
 
@@ -247,7 +250,7 @@ static enum hw_progress emit(struct hw_outgoing *outgoing, struct hw_route *rout
                 break;
             expose(channel, operation);
         }
-        if (channel->exposure) {
+        if (channel->exposure || (operation->by_target && !pending->was_declined)) {
             if (!send_rdma(channel, operation, header))
                 return progress;
             break;
@@ -374,10 +377,6 @@ static void retire_answered(struct origin *origin, struct channel *channel, uint
     }
 }
 
-static bool awaits_target(const struct channel *channel) {
-    return channel->awaits_rdma && channel->exposure;
-}
-
 static void finish_rdma(struct hw_link *link, void *argument) {
     struct channel *channel = argument;
     struct pending *pending = end_rdma(channel);
@@ -397,7 +396,7 @@ void hw_origin_take_reply(struct hw_link *from, const void *packet, size_t size)
     if (!channel || reply->number > channel->requests)
         hw_region_bad_packet(from, "it answers no request");
 
-    if (awaits_target(channel) && reply->number == channel->requests)
+    if (channel->has_asked_target && reply->number == channel->requests)
         finish_rdma(from, channel);
     retire_answered(origin, channel, reply->number);
     if (size > sizeof *reply) {
@@ -421,7 +420,7 @@ static struct channel *channel_awaiting(struct hw_link *from, bool is_whole) {
     int lane = from->port->lane;
     struct channel *channel =
         lane == HW_SERVICE_LANE ? NULL : hw_map_find(&origins[lane].channels, (uint64_t)from->peer);
-    if (!is_whole || !channel || !awaits_target(channel))
+    if (!is_whole || !channel || !channel->has_asked_target)
         hw_region_bad_packet(from, "it answers no request");
     return channel;
 }

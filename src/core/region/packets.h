@@ -76,6 +76,7 @@ struct hw_operation {
     unsigned kind; /* of its requests */
     /* Here: what is put or fetched. There: the same bytes in the region, with an offset as base. */
     struct hw_buffer here, there;
+    bool by_target; /* a rank of this node is asked for a kernel copy, in an RDMA request */
     struct hw_atomic atomic;
     struct hw_accumulation accumulation;
 };

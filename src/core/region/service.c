@@ -2,7 +2,9 @@
  * nothing in a packet: each block is checked against the region before it is touched. */
 #include "base/fatal.h"
 #include "base/table.h"
+#include "core/attend.h"
 #include "core/region/packets.h"
+#include "transport/shm/kernel_copy.h"
 
 /* Held while a request is served, so that a region cannot close under it. */
 static struct hw_lock regions_lock;
@@ -261,10 +263,24 @@ static void offer_lease(struct hw_link *link, struct hw_region *region) {
     hw_route_post(hw_route_of(link), HW_PACKET_LEASE, &lease, sizeof lease, NULL, 0);
 }
 
+/* Within a node the kernel stands in for RDMA. */
+static bool copy_by_kernel(struct hw_link *from, const struct hw_rdma_transfer *transfer) {
+    int rank = from->local_rank;
+    uint64_t there = transfer->there.address;
+    if (!hw_kernel_copy_allowed(rank))
+        return false;
+    hw_attend_through_copy(transfer->size);
+    if (transfer->is_write ? !hw_kernel_write(rank, there, transfer->here, transfer->size)
+                           : !hw_kernel_read(rank, transfer->here, there, transfer->size))
+        return false;
+    transfer->finished(from, transfer->argument);
+    return true;
+}
+
 void hw_service_rdma(struct hw_link *from, const void *packet, size_t size) {
     const struct hw_rdma_request *request = packet;
     struct hw_region *region =
-        begin_request(from, packet, size == sizeof *request && from->stream && request->size);
+        begin_request(from, packet, size == sizeof *request && request->size);
     if (!holds_block(region, request->offset, request->size) ||
         (region->admits && !region->admits(region, request->offset, request->size)))
         hw_region_bad_packet(from, "it reaches outside its window, heap or segment");
@@ -275,9 +291,13 @@ void hw_service_rdma(struct hw_link *from, const void *packet, size_t size) {
                                         .finished = answer_rdma,
                                         .argument = (void *)(uintptr_t)request->header.number};
     struct hw_route *route = hw_route_of(from);
-    offer_lease(from, region);
-    if (hw_rdma_start(from, &transfer))
-        hw_count(&hw_route_lane(route)->counters, HW_COUNTER_RDMA_BYTES, (int64_t)transfer.size);
+    bool is_near = from->local_rank >= 0;
+    if (!is_near)
+        offer_lease(from, region);
+    if (is_near ? copy_by_kernel(from, &transfer) : hw_rdma_start(from, &transfer))
+        hw_count(&hw_route_lane(route)->counters,
+                 is_near ? HW_COUNTER_KERNEL_COPY_BYTES : HW_COUNTER_RDMA_BYTES,
+                 (int64_t)transfer.size);
     else
         hw_route_post(route, HW_PACKET_DECLINE, NULL, 0, NULL, 0);
     /* What is owed for earlier requests stays owed, and must not cover this one. */
