@@ -223,13 +223,17 @@ HW_INLINE struct hw_route *route_to_watch(struct hw_team *team, struct hw_contex
 
 struct hw_status hw_receive_wait(struct hw_team *team, enum hw_channel channel, int source, int tag,
                                  const struct hw_buffer *buffer) {
-    /* About a round trip between distant cores. */
-    enum { LOOKS = 2048 };
+    /* A round trip or two between distant cores. */
+    enum { LOOKS = 64 };
     struct hw_context *context = team->contexts[channel];
     struct hw_route *route = route_to_watch(team, context, source);
     const struct hw_frame *frame = NULL;
-    for (int looks = route ? LOOKS : 0; looks > 0 && !frame; looks--)
+    for (int looks = route ? LOOKS : 0; looks > 0; looks--) {
         frame = hw_link_peek(&route->link);
+        if (frame)
+            break;
+        hw_cpu_relax();
+    }
     if (!frame || frame->kind != HW_PACKET_MESSAGE)
         return post_and_wait(team, channel, source, tag, buffer);
 

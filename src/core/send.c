@@ -42,10 +42,12 @@ bool hw_send_now(struct hw_team *team, enum hw_channel channel, int rank, int ta
         hw_route_reserve(route, HW_QUEUE_MESSAGES, sizeof *packet + size);
     bool is_poll_due = false;
     if (HW_LIKELY(packet)) {
-        if (size <= HW_PACKET_LINE)
-            hw_move_short(packet->data, data, size);
-        else
-            hw_copy(packet->data, data, size);
+        /* The first line is written last and in one go, since the polling reader keeps taking it.
+         */
+        size_t head = hw_min(size, HW_PACKET_LINE - sizeof *packet);
+        if (size > head)
+            hw_copy(packet->data + head, (const char *)data + head, size - head);
+        hw_move_short(packet->data, data, head);
         packet->envelope = envelope_for(team, channel, tag);
         hw_link_commit(&route->link, HW_PACKET_MESSAGE, sizeof *packet + size);
         is_poll_due = count_message(route, channel, size);

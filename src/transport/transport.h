@@ -77,7 +77,11 @@ bool hw_port_sleep(struct hw_port *port, unsigned ticket, uint64_t nanoseconds);
 
 /* For a caller that knows which link to watch: the next frame in its ring, which it must have. */
 HW_INLINE const struct hw_frame *hw_link_peek(const struct hw_link *link) {
-    return hw_ring_peek(&link->reader);
+    const struct hw_frame *frame = hw_ring_peek(&link->reader);
+    /* Only for an answer: in a stream it would take lines from under the writer. */
+    if (!frame && link->writer.is_unanswered)
+        hw_ring_expect(&link->reader);
+    return frame;
 }
 
 HW_INLINE void hw_link_consume(struct hw_link *link, size_t size) {

@@ -45,6 +45,7 @@ struct hw_ring_writer {
 struct hw_ring_reader {
     struct hw_ring *ring;
     uint64_t position, returned;
+    size_t last_size;
 };
 
 HW_INLINE uint64_t hw_frame_end(uint64_t position, size_t packet_size, size_t lap) {
@@ -125,8 +126,19 @@ HW_INLINE void hw_ring_prefetch_next(const struct hw_ring_reader *reader, size_t
         hw_ring_frame(reader->ring, hw_frame_end(reader->position, size, HW_RING_LAP)));
 }
 
+/* Watches all the lines that a frame like the last would have, so that they come together with its
+ * stamp and not one trip later. */
+HW_INLINE void hw_ring_expect(const struct hw_ring_reader *reader) {
+    if (reader->last_size > HW_RING_SHORT_FRAME)
+        return;
+    const char *frame = (const char *)hw_ring_frame(reader->ring, reader->position);
+    for (size_t at = HW_PACKET_LINE; at < reader->last_size; at += HW_CACHE_LINE)
+        __builtin_prefetch(frame + sizeof(struct hw_frame) + at);
+}
+
 /* Steps past the frame. Returns whether that gave room back, which the writer may be awaiting. */
 HW_INLINE bool hw_ring_consume(struct hw_ring_reader *reader, size_t size) {
+    reader->last_size = size;
     reader->position = hw_frame_end(reader->position, size, HW_RING_LAP);
     if (HW_LIKELY(reader->position - reader->returned < HW_RING_ROOM_STEP))
         return false;
