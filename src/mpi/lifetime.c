@@ -6,7 +6,7 @@
 #include "boot/boot.h"
 #include "coll/coll.h"
 #include "core/core.h"
-#include "mpi/comm/comm.h"
+#include "mpi/dynamic/dynamic.h"
 
 #include <link.h>
 #include <pthread.h>
@@ -207,7 +207,7 @@ int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
     pthread_mutex_unlock(&lock);
     if (provided)
         *provided = required;
-    return MPI_SUCCESS;
+    return parent_connect();
 }
 
 int PMPI_Init(int *argc, char ***argv) {

@@ -2,6 +2,7 @@
 #include "boot/boot.h"
 #include "coll/coll.h"
 #include "mpi/comm/group.h"
+#include "mpi/dynamic/dynamic.h"
 #include "transport/peer.h"
 
 /* Salts that tell apart the teams which come from one id. */
@@ -53,8 +54,9 @@ struct comm *comm_create_part(struct comm *parent, struct hw_team *part) {
 /* What a leader learns from the other, and tells its side. */
 struct introduction {
     uint64_t id;
-    int size;  /* of the other side */
-    int error; /* the class of the leader's error, if it had one */
+    int size;   /* of the other side */
+    int leader; /* its rank there */
+    int error;  /* the class of the leader's error, if it had one */
     struct hw_peer_name *members;
 };
 
@@ -81,6 +83,7 @@ static struct introduction meet_leader(struct hw_group *local, int leader, uint6
     struct introduction *own = &sides[rank];
     own->id = hw_team_id_salted(team->id, SALT_BRIDGE);
     own->size = local->size;
+    own->leader = hw_group_rank(local, hw_job.rank);
     own->members = hw_allocate_zeroed(local->size, sizeof *own->members);
     for (int member = 0; member < local->size; member++)
         own->members[member] = hw_peer_name(hw_group_peer(local, member));
@@ -108,8 +111,11 @@ static int build_bridge(struct comm *parent, struct hw_team *side, int leader, i
             shared = rank;
     }
     struct hw_group *remote = hw_group_listed(peers, other.size);
-    if (shared < 0)
-        *result = comm_handle(comm_create_inter(parent, other.id, side->group, remote));
+    if (shared < 0) {
+        struct comm *inter = comm_create_inter(parent, other.id, side->group, remote);
+        connect_strangers(inter, side, leader, other.leader);
+        *result = comm_handle(inter);
+    }
     hw_group_release(remote);
     free(peers);
     free(other.members);

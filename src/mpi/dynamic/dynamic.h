@@ -1,0 +1,38 @@
+/* Connections between jobs.
+ *
+ * The roots of two groups find each other through a socket, and swap a team id and their members'
+ * network contacts. All later traffic takes the network transport, as between nodes.
+ *
+ *   socket.h    the sockets            port.c    ports, and published names
+ *   connect.c   the swap               spawn.c   new jobs, and their way back to the parent */
+#pragma once
+
+#include "mpi/comm/comm.h"
+
+#pragma GCC visibility push(hidden)
+
+enum { PORT_NAME_SIZE = 32 };
+
+/* Draws a name and returns a socket that listens under it, or -1. */
+int port_listen(char name[PORT_NAME_SIZE]);
+/* The listening socket of a port that this process has opened, or -1. */
+int port_find(const char *name);
+
+/* How the root's search for the other root ended. */
+struct approach {
+    int error; /* raised already */
+    int socket;
+    int error_class; /* for a failure from here on */
+};
+
+/* Collective over `comm`; only the root's approach counts. The socket stays open. */
+HW_MUST_USE int connect_groups(struct comm *comm, int root, struct approach approach,
+                               MPI_Comm *result);
+/* Collective over a side of a new intercommunicator. If that spans jobs, its members may never
+ * have met, and so the leaders pass their contacts on. */
+void connect_strangers(struct comm *inter, struct hw_team *side, int leader, int remote_leader);
+
+/* The part of MPI_Init that answers a spawn. */
+HW_MUST_USE int parent_connect(void);
+
+#pragma GCC visibility pop
