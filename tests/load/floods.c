@@ -13,6 +13,7 @@
 enum { WORDS = 128, FLOOD = 1, OTHER, SLOW_STEPS = 10 };
 
 static int rank, ranks, count, milliseconds, slow_rank;
+static long kib_before; /* the peak before the flood */
 
 static long peak_kib(void) {
     char line[256];
@@ -244,6 +245,7 @@ static void window_updates(void) {
 static void symmetric_updates(void) {
     static long data[WORDS], target[WORDS], total;
     shmem_init();
+    kib_before = peak_kib(); /* qemu-user takes memory for each page that the heap only reserves */
     nap_at(0);
     for (int i = 0; i < share() && rank > 0; i++) {
         shmem_put_nbi(target, data, WORDS, 0);
@@ -355,13 +357,13 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     MPI_Barrier(MPI_COMM_WORLD);
-    long before = peak_kib();
+    kib_before = peak_kib();
     double start = MPI_Wtime();
     scenes[scene].play();
     MPI_Barrier(MPI_COMM_WORLD);
     long peak = peak_kib();
     printf("rank %d: peak %ld MiB, added %ld MiB, %.2f s\n", rank, peak / 1024,
-           (peak - before) / 1024, MPI_Wtime() - start);
+           (peak - kib_before) / 1024, MPI_Wtime() - start);
     MPI_Finalize();
     return 0;
 }
