@@ -1,6 +1,7 @@
 /* MPI_T, against traffic whose figures are known. Ranks: 1 3 */
 #include "mpi/job.h"
 
+#include <math.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -120,6 +121,18 @@ static void queues_rise_and_fall(void) {
     MPI_Send(out, 1, MPI_BYTE, 0, 0, SELF);
     MPI_Recv(in, 1, MPI_BYTE, 0, 0, SELF, MPI_STATUS_IGNORE);
     CHECK_EQUAL(total(longest), 0);
+}
+
+static void written_values_come_back_or_are_refused(void) {
+    MPI_T_pvar_handle time = HANDLE("scan_time", TIMER), calls = HANDLE("scan_calls", COUNTER);
+    OK(MPI_T_pvar_write(session, time, &(double){1.001}));
+    const double impossible[] = {-1, 1e10, NAN};
+    for (int i = 0; i < 3; i++)
+        CHECK_EQUAL(MPI_T_pvar_write(session, time, &impossible[i]), MPI_T_ERR_INVALID);
+    CHECK(seconds(time) == 1.001);
+    CHECK_EQUAL(MPI_T_pvar_write(session, calls, &(unsigned long long){-1}), MPI_T_ERR_INVALID);
+    OK(MPI_T_pvar_handle_free(session, &time));
+    OK(MPI_T_pvar_handle_free(session, &calls));
 }
 
 static void each_peer_has_its_figures(void) {
@@ -265,6 +278,7 @@ int main(void) {
     size = size_of(WORLD);
     queues_rise_and_fall();
     MPI_Barrier(WORLD);
+    written_values_come_back_or_are_refused();
     each_peer_has_its_figures();
     the_eager_limit_chooses_the_protocol();
     collectives_are_counted_while_started();

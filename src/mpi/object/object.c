@@ -76,7 +76,7 @@ int copy_text(char *target, const char *text, size_t capacity) {
 }
 
 void report_text(char *target, int *length, const char *text) {
-    if (*length > 0 && target)
+    if (target && *length > 0)
         copy_text(target, text, *length);
     *length = (int)strlen(text) + 1;
 }

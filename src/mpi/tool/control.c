@@ -12,7 +12,8 @@ struct control {
     int count;
 };
 
-/* A variable's scope may not change, so it depends on when the first tool came. */
+/* Most settings can be written only before the core starts. But a variable's scope may not change,
+ * so it tells whether that was still to come at the first MPI_T_init_thread. */
 static bool came_before_start;
 
 static bool core_has_started(void) {
@@ -35,22 +36,16 @@ static int scope_of(const struct hw_setting *setting) {
     return came_before_start ? MPI_T_SCOPE_ALL_EQ : MPI_T_SCOPE_READONLY;
 }
 
+static const char *control_name(int index) {
+    return (size_t)index < hw_setting_count ? hw_setting_list[index].name : NULL;
+}
+
 int PMPI_T_cvar_get_num(int *count) {
-    ENTER_TOOL();
-    CHECK(count, MPI_T_ERR_INVALID);
-    *count = (int)hw_setting_count;
-    return MPI_SUCCESS;
+    return count_names(control_name, count);
 }
 
 int PMPI_T_cvar_get_index(const char *name, int *index) {
-    ENTER_TOOL();
-    CHECK(name && index, MPI_T_ERR_INVALID);
-    for (size_t i = 0; i < hw_setting_count; i++)
-        if (strcmp(name, hw_setting_list[i].name) == 0) {
-            *index = (int)i;
-            return MPI_SUCCESS;
-        }
-    return MPI_T_ERR_INVALID_NAME;
+    return find_name(control_name, name, index);
 }
 
 int PMPI_T_cvar_get_info(int index, char *name, int *name_length, int *verbosity,

@@ -142,22 +142,16 @@ MODULE(.start = join_polls, .stop = deliver_the_rest)
 
 /* Types. */
 
+static const char *event_name(int index) {
+    return (size_t)index < HW_COUNT_OF(types) ? types[index].name : NULL;
+}
+
 int PMPI_T_event_get_num(int *count) {
-    ENTER_TOOL();
-    CHECK(count, MPI_T_ERR_INVALID);
-    *count = HW_COUNT_OF(types);
-    return MPI_SUCCESS;
+    return count_names(event_name, count);
 }
 
 int PMPI_T_event_get_index(const char *name, int *index) {
-    ENTER_TOOL();
-    CHECK(name && index, MPI_T_ERR_INVALID);
-    for (size_t i = 0; i < HW_COUNT_OF(types); i++)
-        if (strcmp(name, types[i].name) == 0) {
-            *index = (int)i;
-            return MPI_SUCCESS;
-        }
-    return MPI_T_ERR_INVALID_NAME;
+    return find_name(event_name, name, index);
 }
 
 int PMPI_T_event_get_info(int index, char *name, int *name_length, int *verbosity,

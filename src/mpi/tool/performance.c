@@ -1,10 +1,11 @@
 /* Sessions and handles of performance variables. What they measure is shared and never reset, so a
  * handle keeps differences, and no tool disturbs another. */
 #include "base/clock.h"
+#include "core/route.h"
 #include "mpi/comm/comm.h"
 #include "mpi/tool/tool.h"
 
-#include <string.h>
+#include <math.h>
 
 struct tool_session {
     struct tool_object object;
@@ -55,13 +56,17 @@ static void store(MPI_Datatype datatype, void *values, int i, int64_t value) {
         ((int *)values)[i] = (int)value;
 }
 
+/* Negative for a value that a handle cannot hold. */
 static int64_t load(MPI_Datatype datatype, const void *values, int i) {
-    if (datatype == MPI_DOUBLE)
-        return (int64_t)(((const double *)values)[i] * HW_SECOND);
-    return (int64_t)((const unsigned long long *)values)[i];
+    if (datatype != MPI_DOUBLE)
+        return (int64_t)((const unsigned long long *)values)[i];
+    double seconds = ((const double *)values)[i];
+    bool fits = isgreaterequal(seconds, 0) && isless(seconds, (double)(INT64_MAX / HW_SECOND));
+    return fits ? llround(seconds * HW_SECOND) : -1;
 }
 
-/* Reads the values if `old` is set. If it `replaces` them, then by `new` or the starting values. */
+/* Reads the values into `old`, unless that is NULL. If it `replaces` them, they become those of
+ * `new`, or with NULL what they were at the start. */
 static void exchange(struct meter *meter, void *old, bool replaces, const void *new) {
     const struct variable *variable = meter->variable;
     for (int i = 0; i < meter->count; i++) {
@@ -98,23 +103,21 @@ static void set_started(struct meter *meter, bool is_started) {
     }
 }
 
+static const char *variable_name(int index) {
+    return variable_at(index) ? variable_at(index)->name : NULL;
+}
+
 int PMPI_T_pvar_get_num(int *count) {
-    ENTER_TOOL();
-    CHECK(count, MPI_T_ERR_INVALID);
-    for (*count = 0; variable_at(*count);)
-        ++*count;
-    return MPI_SUCCESS;
+    return count_names(variable_name, count);
 }
 
 int PMPI_T_pvar_get_index(const char *name, int class, int *index) {
-    ENTER_TOOL();
-    CHECK(name && index, MPI_T_ERR_INVALID);
-    for (int i = 0; variable_at(i); i++)
-        if (variable_at(i)->class == class && strcmp(variable_at(i)->name, name) == 0) {
-            *index = i;
-            return MPI_SUCCESS;
-        }
-    return MPI_T_ERR_INVALID_NAME;
+    int found;
+    TRY(find_name(variable_name, name, &found));
+    CHECK(index, MPI_T_ERR_INVALID);
+    CHECK(variable_at(found)->class == class, MPI_T_ERR_INVALID_NAME);
+    *index = found;
+    return MPI_SUCCESS;
 }
 
 int PMPI_T_pvar_get_info(int index, char *name, int *name_length, int *verbosity, int *class,
@@ -267,6 +270,8 @@ static int access_values(MPI_T_pvar_session session, MPI_T_pvar_handle handle, v
     TRY(find_meter(session, handle, &meter));
     CHECK(old || new, MPI_T_ERR_INVALID);
     CHECK(!replaces || !is_read_only(meter->variable), MPI_T_ERR_PVAR_NO_WRITE);
+    for (int i = 0; new &&i < meter->count; i++)
+        CHECK(load(meter->variable->datatype, new, i) >= 0, MPI_T_ERR_INVALID);
     exchange(meter, old, replaces, new);
     return MPI_SUCCESS;
 }

@@ -1,6 +1,8 @@
 /* The tool information interface, MPI_T: a view of the settings, counters and events below.
  *
- *   tool.c          its life, handles, enumerations and categories
+ *   tool.c          its life and its handles
+ *   categories.c    categories of variables and events
+ *   enumerations.c  names for values, and for the elements of events
  *   control.c       control variables, which are base/settings.def
  *   catalogue.c     which performance variables there are, and how each is sampled
  *   performance.c   their sessions and handles
@@ -13,7 +15,6 @@
 #include "base/events.h"
 #include "base/list.h"
 #include "coll/coll.h"
-#include "core/route.h"
 #include "mpi/face.h"
 
 #pragma GCC visibility push(hidden)
@@ -37,6 +38,11 @@ void tool_unlock(const bool *unused);
 #define PUT(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
 void put_text(char *text, int *length, const char *value);
 void put_no_hints(MPI_Info *info);
+
+/* The calls that end in _get_num and _get_index, for a list whose names end with NULL. */
+typedef const char *name_lister(int index);
+int count_names(name_lister *name_at, int *count);
+int find_name(name_lister *name_at, const char *name, int *index);
 
 /* The first member of whatever has a handle. */
 struct tool_object {
@@ -66,7 +72,15 @@ enum enumeration {
 };
 
 /* Only the root has categories in it. */
-enum category { CATEGORY_ROOT, SETTINGS, TRAFFIC, COLLECTIVES, WAITING, CATEGORIES };
+enum category {
+    NO_CATEGORY = -1,
+    CATEGORY_ROOT,
+    SETTINGS,
+    TRAFFIC,
+    COLLECTIVES,
+    WAITING,
+    CATEGORIES
+};
 
 /* control.c. Fixes which settings can be written; called by each first MPI_T_init_thread. */
 void controls_prepare(void);
@@ -81,9 +95,9 @@ struct variable {
     MPI_Datatype datatype;
     enum enumeration enumeration;
     bool is_per_peer; /* bound to a communicator, with a value for each of its ranks */
-    unsigned needs;   /* events; one that needs some is measured only while it is started */
+    unsigned needs;   /* a bit for each event; with any, it is measured only while started */
     int64_t (*sample)(int which, int peer);
-    int which;
+    int which; /* passed to `sample` */
 };
 
 /* NULL past the last. */
