@@ -37,8 +37,10 @@ static void versions(void) {
 static void memory(void) {
     MPI_Info info;
     MPI_Info_create(&info);
-    MPI_Info_set(info, "mpi_minimum_memory_alignment", "8192");
     char *block;
+    MPI_Info_set(info, "mpi_minimum_memory_alignment", "64 bits");
+    CHECK_FAILS(MPI_Alloc_mem(100, info, &block), MPI_ERR_INFO_VALUE);
+    MPI_Info_set(info, "mpi_minimum_memory_alignment", " 8k");
     CHECK_EQUAL(MPI_Alloc_mem(100, info, &block), MPI_SUCCESS);
     CHECK_EQUAL((uintptr_t)block % 8192, 0);
     memset(block, 1, 100);

@@ -123,6 +123,43 @@ static void random_graph(uint64_t seed) {
     MPI_Comm_free(&comm);
 }
 
+/* A neighbour that is MPI_PROC_NULL keeps its place in the buffers, as at the edge of a grid. */
+static void check_line_and_free(MPI_Comm comm, const int sides[2]) {
+    int heard[2] = {-7, -7};
+    CHECK_EQUAL(MPI_Neighbor_allgather(&me, 1, MPI_INT, heard, 1, MPI_INT, comm), MPI_SUCCESS);
+    for (int i = 0; i < 2; i++)
+        CHECK_EQUAL(heard[i], sides[i] == MPI_PROC_NULL ? -7 : sides[i]);
+    MPI_Comm_free(&comm);
+}
+
+static void line_with_open_ends(void) {
+    int index[MOST_RANKS], edges[MOST_RANKS][2];
+    for (int node = 0; node < size; node++) {
+        index[node] = 2 * node + 2;
+        edges[node][0] = node > 0 ? node - 1 : MPI_PROC_NULL;
+        edges[node][1] = node + 1 < size ? node + 1 : MPI_PROC_NULL;
+    }
+    const int *sides = edges[me];
+    MPI_Comm comm;
+    CHECK_EQUAL(MPI_Graph_create(MPI_COMM_WORLD, size, index, edges[0], 0, &comm), MPI_SUCCESS);
+    check_line_and_free(comm, sides);
+    CHECK_EQUAL(MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 2, sides, MPI_UNWEIGHTED, 2, sides,
+                                               MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &comm),
+                MPI_SUCCESS);
+    check_line_and_free(comm, sides);
+
+    CHECK_EQUAL(MPI_Dist_graph_create(MPI_COMM_WORLD, 1, &me, (int[]){2}, sides, MPI_UNWEIGHTED,
+                                      MPI_INFO_NULL, 0, &comm),
+                MPI_SUCCESS);
+    int in, out, weighted;
+    MPI_Dist_graph_neighbors_count(comm, &in, &out, &weighted);
+    CHECK(in == (me > 0) + (me + 1 < size) && out == 2);
+    MPI_Comm_free(&comm);
+    CHECK_FAILS(MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &size, MPI_UNWEIGHTED, 0, NULL,
+                                               MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &comm),
+                MPI_ERR_RANK);
+}
+
 /* 0 for MPI_COMM_NULL. */
 static int split_size(int type, const char *key, const char *value) {
     MPI_Info info;
@@ -172,6 +209,7 @@ int main(void) {
         dims_are_as_even_as_can_be();
     grid();
     ring();
+    line_with_open_ends();
     for (uint64_t seed = 0; seed < 5; seed++)
         random_graph(seed);
     hardware();

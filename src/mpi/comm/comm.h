@@ -2,10 +2,17 @@
  *
  * A communicator is one team, or two if it is an intercommunicator. Either way, `team` carries its
  * messages: team->rank is this process's rank, and destinations and sources are below team->size.
- * An operation that outlives its call keeps the communicator with comm_hold. */
+ * An operation that outlives its call keeps the communicator with comm_hold.
+ *
+ *   comm.c      their life                   world.c       the predefined ones
+ *   create.c    dup, split and create        inter.c       making and merging intercommunicators
+ *   hints.c     their info                   hardware.c    splits along the hardware
+ *   group.h     groups                       session.c     sessions and process sets
+ *   topology.h  grids and graphs             agreement.h   how makers of one find each other */
 #pragma once
 
 #include "core/team.h"
+#include "mpi/environment/memory_kinds.h"
 #include "mpi/object/info.h"
 
 #pragma GCC visibility push(hidden)
@@ -77,11 +84,16 @@ HW_MUST_USE int comm_stand_in(struct comm *parent, MPI_Errhandler errhandler);
 void comm_set_hints(struct comm *comm, const struct info *hints);
 /* Ends what the user has not freed of a session, or with NULL of the world model. */
 void comm_end_all(struct session *session);
+/* Whether the test holds for any other communicator that the user has of the same session. It runs
+ * under a lock. */
+bool comm_any_other(const struct comm *comm,
+                    bool (*test)(const struct comm *other, const struct comm *comm));
 void annex_release(struct annex **annex);
 
 /* The parts of MPI_Init and MPI_Finalize that concern the predefined communicators. */
 void world_create(void);
 HW_MUST_USE int world_delete_attributes(void);
+void world_end_all(void);
 void world_destroy(void);
 
 /* These take NULL. */
@@ -89,6 +101,8 @@ struct session *session_hold(struct session *session);
 void session_release(struct session *session);
 
 void comm_destroy(struct comm *comm);
+/* The same, but leaves the struct itself. */
+void comm_destroy_parts(struct comm *comm);
 
 HW_INLINE void comm_hold(struct comm *comm) {
     object_hold(&comm->object);

@@ -4,12 +4,11 @@
  * knows the new group: duplicating, MPI_Comm_create and most topologies are local. */
 #include "boot/boot.h"
 #include "coll/coll.h"
+#include "mpi/comm/agreement.h"
 #include "mpi/comm/group.h"
 #include "mpi/comm/topology.h"
 #include "mpi/object/attribute.h"
 #include "mpi/p2p/request.h"
-
-#include <string.h>
 
 struct comm *comm_create_subset(struct comm *parent, struct hw_group *members, uint64_t color) {
     uint64_t id = hw_team_id_next(parent->team, color);
@@ -93,13 +92,6 @@ int PMPI_Comm_create(MPI_Comm handle, MPI_Group group, MPI_Comm *result) {
     return MPI_SUCCESS;
 }
 
-struct hw_team *group_meet(struct hw_group *members, uint64_t meeting) {
-    int rank = hw_group_rank(members, hw_job.rank);
-    if (rank < 0)
-        return NULL;
-    return hw_team_create(hw_coll_agree_on_id(meeting, members, rank), members, rank);
-}
-
 int PMPI_Comm_create_group(MPI_Comm handle, MPI_Group group, int tag, MPI_Comm *result) {
     struct comm *comm = NEED_COMM(handle);
     REQUIRE_INTRA(comm);
@@ -109,22 +101,6 @@ int PMPI_Comm_create_group(MPI_Comm handle, MPI_Group group, int tag, MPI_Comm *
     TRY(check_subset(comm, members));
     uint64_t meeting = hw_team_id_salted(comm->team->id, hw_mix(MEETING_OF_GROUP, tag));
     *result = comm_handle(comm_create(comm, group_meet(members, meeting)));
-    return MPI_SUCCESS;
-}
-
-int meeting_named(const void *on, const char *name, enum meeting_kind kind,
-                  struct hw_group *members, uint64_t *meeting) {
-    REQUIRE(on, name, MPI_ERR_ARG, "stringtag is NULL");
-    REQUIRE(on, strnlen(name, MPI_MAX_STRINGTAG_LEN + 1) <= MPI_MAX_STRINGTAG_LEN, MPI_ERR_ARG,
-            "stringtag has more than %d characters", MPI_MAX_STRINGTAG_LEN);
-    bool spans_jobs = false;
-    for (int rank = 0; rank < members->size; rank++)
-        spans_jobs |= hw_group_peer(members, rank) >= hw_job.size;
-    uint64_t hash = kind;
-    for (; *name; name++)
-        hash = hw_mix(hash, (unsigned char)*name);
-    /* Named ids differ from job to job. */
-    *meeting = hw_team_id_salted(spans_jobs ? 0 : team_id_named("meetings", 0), hash);
     return MPI_SUCCESS;
 }
 

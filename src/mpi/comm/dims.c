@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    MOST_FACTORS = 31,    /* with as many, any int has a factor of 1 */
+    MOST_FACTORS = 31,    /* no int has as many above 1, so any further ones are 1 */
     MOST_DIVISORS = 1600, /* of any int */
 };
 
@@ -29,7 +29,7 @@ static void list_divisors(struct search *search, int number) {
     search->divisor_count = count;
 }
 
-/* Past INT_MAX, any larger value. */
+/* Exact up to INT_MAX; beyond that, some larger number. */
 static long power(long base, int exponent) {
     long result = 1;
     for (; exponent > 0 && result <= INT_MAX; exponent--)

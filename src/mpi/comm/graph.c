@@ -21,11 +21,13 @@ static int report_ints(struct comm *comm, int *target, int room, const int *valu
     return MPI_SUCCESS;
 }
 
+/* The standard does not say whether MPI_PROC_NULL may be a neighbour, but programs count on it. */
 static int check_ranks(struct comm *comm, const int *ranks, int count, int limit) {
     REQUIRE(comm, ranks || count == 0, MPI_ERR_ARG, "an array of ranks is NULL");
     for (int i = 0; i < count; i++) {
         int rank = ranks[i];
-        REQUIRE_BELOW(comm, rank, limit, MPI_ERR_RANK);
+        if (rank != MPI_PROC_NULL)
+            REQUIRE_BELOW(comm, rank, limit, MPI_ERR_RANK);
     }
     return MPI_SUCCESS;
 }
@@ -153,7 +155,7 @@ int PMPI_Dist_graph_create_adjacent(MPI_Comm handle, int indegree, const int sou
     return MPI_SUCCESS;
 }
 
-/* Any rank may name an edge. It tells each end about the other. */
+/* In MPI_Dist_graph_create any rank may name any edge, and so it mails each end the other. */
 struct edge_end {
     int is_outgoing, other, weight;
 };
@@ -176,7 +178,14 @@ static void make_room(struct mail *mail, int ranks) {
         mail->parts[rank] = hw_bytes(next, 0);
 }
 
+static void count_end(struct mail *mail, int rank) {
+    if (rank != MPI_PROC_NULL)
+        mail->counts[rank]++;
+}
+
 static void post(struct mail *mail, int rank, struct edge_end end) {
+    if (rank == MPI_PROC_NULL)
+        return;
     struct hw_buffer *part = &mail->parts[rank];
     memcpy(part->base + part->size, &end, sizeof end);
     part->size += sizeof end;
@@ -223,9 +232,10 @@ static struct mail address_edges(int ranks, int n, const int sources[], const in
                                  const int destinations[], const int weights[]) {
     struct mail mail = {.counts = hw_allocate_zeroed(ranks, sizeof(int))};
     for (int i = 0, edge = 0; i < n; i++) {
-        mail.counts[sources[i]] += degrees[i];
-        for (int end = edge + degrees[i]; edge < end; edge++)
-            mail.counts[destinations[edge]]++;
+        for (int end = edge + degrees[i]; edge < end; edge++) {
+            count_end(&mail, sources[i]);
+            count_end(&mail, destinations[edge]);
+        }
     }
     make_room(&mail, ranks);
     for (int i = 0, edge = 0; i < n; i++) {

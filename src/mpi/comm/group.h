@@ -27,13 +27,4 @@ struct hw_group *group_filter(struct hw_group *members, struct hw_group *other, 
 /* A new reference, or NULL if there is no such set. */
 struct hw_group *process_set_named(const char *name);
 
-/* A group's members find each other at a meeting: an id that they compute alike from the user's
- * tag, and from the kind of call, so that different calls may use one tag at once. */
-enum meeting_kind { MEETING_OF_GROUP = 1, MEETING_OF_SIDE, MEETING_OF_LEADERS };
-
-HW_MUST_USE int meeting_named(const void *on, const char *name, enum meeting_kind kind,
-                              struct hw_group *members, uint64_t *meeting);
-/* Collective over the members. Others get NULL. */
-struct hw_team *group_meet(struct hw_group *members, uint64_t meeting);
-
 #pragma GCC visibility pop

@@ -1,28 +1,10 @@
 /* Intercommunicators. */
 #include "boot/boot.h"
 #include "coll/coll.h"
+#include "mpi/comm/agreement.h"
 #include "mpi/comm/group.h"
 #include "mpi/dynamic/dynamic.h"
 #include "transport/peer.h"
-
-/* Salts that tell apart the teams which come from one id. */
-enum { SALT_FIRST_SIDE = 1, SALT_SECOND_SIDE, SALT_BRIDGE };
-
-/* An order of processes that all of them agree on. */
-static bool comes_before(int peer, int other) {
-    struct hw_peer_name a = hw_peer_name(peer), b = hw_peer_name(other);
-    return a.job != b.job ? a.job < b.job : a.rank < b.rank;
-}
-
-struct comm *comm_create_inter(const struct comm *parent, uint64_t id, struct hw_group *local,
-                               struct hw_group *remote) {
-    int rank = hw_group_rank(local, hw_job.rank);
-    struct comm *comm = comm_create(parent, hw_team_create(id, remote, rank));
-    comm->is_first_side = comes_before(hw_group_peer(local, 0), hw_group_peer(remote, 0));
-    uint64_t salt = comm->is_first_side ? SALT_FIRST_SIDE : SALT_SECOND_SIDE;
-    comm->local = hw_team_create(hw_team_id_salted(id, salt), local, rank);
-    return comm;
-}
 
 static struct hw_team *join_sides(struct comm *comm, bool local_first) {
     struct hw_group *local = comm->local->group, *remote = comm->team->group;
@@ -56,15 +38,12 @@ struct introduction {
     uint64_t id;
     int size;   /* of the other side */
     int leader; /* its rank there */
-    int error;  /* the class of the leader's error, if it had one */
     struct hw_peer_name *members;
 };
 
 /* Rank `root` tells the rest of the team. */
 static void tell(struct hw_team *team, int root, struct introduction *introduction) {
     hw_coll_broadcast(team, introduction, offsetof(struct introduction, members), root);
-    if (introduction->error)
-        return;
     size_t size = introduction->size * sizeof *introduction->members;
     if (team->rank != root)
         introduction->members = hw_allocate(size);
@@ -72,15 +51,9 @@ static void tell(struct hw_team *team, int root, struct introduction *introducti
 }
 
 static struct introduction meet_leader(struct hw_group *local, int leader, uint64_t meeting) {
-    int rank = comes_before(leader, hw_job.rank);
-    int peers[2] = {leader, leader};
-    peers[rank] = hw_job.rank;
-    struct hw_group *pair = hw_group_listed(peers, 2);
-    struct hw_team *team = group_meet(pair, meeting);
-    hw_group_release(pair);
-
+    struct hw_team *team = pair_meet(leader, meeting);
     struct introduction sides[2] = {0};
-    struct introduction *own = &sides[rank];
+    struct introduction *own = &sides[team->rank];
     own->id = hw_team_id_salted(team->id, SALT_BRIDGE);
     own->size = local->size;
     own->leader = hw_group_rank(local, hw_job.rank);
@@ -90,18 +63,17 @@ static struct introduction meet_leader(struct hw_group *local, int leader, uint6
     tell(team, 0, &sides[0]);
     tell(team, 1, &sides[1]);
     free(own->members);
+    struct introduction other = sides[!team->rank];
     hw_team_destroy(team);
-    return sides[!rank];
+    return other;
 }
 
 /* The leader comes with an introduction, or with an error that it has raised. */
 static int build_bridge(struct comm *parent, struct hw_team *side, int leader, int leaders_error,
                         struct introduction other, MPI_Comm *result) {
-    other.error = leaders_error ? error_class_of(leaders_error) : MPI_SUCCESS;
+    TRY(share_roots_error(parent, side, leader, leaders_error,
+                          "is the local leader, and gave a bad argument"));
     tell(side, leader, &other);
-    TRY(leaders_error);
-    REQUIRE(parent, !other.error, other.error, "the local leader, rank %d, gave a bad argument",
-            leader);
 
     int *peers = hw_allocate_zeroed(other.size, sizeof *peers);
     int shared = -1;

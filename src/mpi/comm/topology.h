@@ -7,7 +7,7 @@
 
 struct neighbours {
     int count;
-    int *ranks;   /* may repeat, and may be MPI_PROC_NULL at the edge of a grid */
+    int *ranks;   /* may repeat, and may be MPI_PROC_NULL, as at the edge of a grid */
     int *weights; /* NULL unless the graph is weighted */
 };
 

@@ -9,9 +9,9 @@
 #include "transport/ofi/ofi.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 static int await_client(struct comm *comm, const char *port_name, const struct info *hints,
                         int *socket) {
@@ -79,10 +79,7 @@ static int connect_by(find_root *find, const char *port_name, MPI_Info info, int
     struct approach approach = {.socket = -1, .error_class = MPI_ERR_PORT};
     if (comm->team->rank == root)
         approach.error = approach_by(find, comm, port_name, info, &approach.socket);
-    int error = connect_groups(comm, root, approach, result);
-    if (approach.socket >= 0)
-        close(approach.socket);
-    return error;
+    return connect_groups(comm, root, approach, result);
 }
 
 int PMPI_Comm_accept(const char *port_name, MPI_Info info, int root, MPI_Comm comm,
@@ -98,18 +95,54 @@ int PMPI_Comm_connect(const char *port_name, MPI_Info info, int root, MPI_Comm c
 int PMPI_Comm_join(int socket, MPI_Comm *result) {
     struct comm *self = NEED_COMM(MPI_COMM_SELF);
     REQUIRE_POINTER(self, result);
-    struct approach approach = {.socket = socket, .error_class = MPI_ERR_OTHER};
+    struct approach approach = {.socket = fcntl(socket, F_DUPFD_CLOEXEC, 0),
+                                .error_class = MPI_ERR_OTHER};
+    REQUIRE(self, approach.socket >= 0, MPI_ERR_OTHER, "cannot use descriptor %d: %s", socket,
+            strerror(errno));
     return connect_groups(self, 0, approach, result);
 }
 
-static void part_from_other_jobs(const struct hw_team *team) {
-    uint64_t previous = hw_job_id;
-    for (int rank = 0; rank < team->size; rank++) {
-        uint64_t job = hw_peer_name(hw_team_peer(team, rank)).job;
-        if (job != hw_job_id && job != previous)
-            hw_ofi_part_from(job);
-        previous = job;
+static uint64_t job_at(const struct hw_team *team, int rank) {
+    return hw_peer_name(hw_team_peer(team, rank)).job;
+}
+
+/* The next rank after `rank` where a run of another job's members begins, or the team's size. */
+static int next_stranger(const struct hw_team *team, int rank) {
+    for (rank++; rank < team->size; rank++) {
+        uint64_t job = job_at(team, rank);
+        if (job != hw_job_id && (rank == 0 || job != job_at(team, rank - 1)))
+            break;
     }
+    return rank;
+}
+
+static bool has_job(const struct hw_team *team, uint64_t job) {
+    for (int rank = 0; rank < team->size; rank++)
+        if (job_at(team, rank) == job)
+            return true;
+    return false;
+}
+
+static bool has_stranger_of(const struct comm *comm, const struct hw_team *team) {
+    for (int rank = -1; (rank = next_stranger(team, rank)) < team->size;)
+        if (has_job(comm->team, job_at(team, rank)) || has_job(comm->local, job_at(team, rank)))
+            return true;
+    return false;
+}
+
+static bool links_the_same_jobs(const struct comm *other, const struct comm *comm) {
+    return has_stranger_of(other, comm->team) || has_stranger_of(other, comm->local);
+}
+
+/* Collective, and a barrier. Jobs stop watching each other only if nothing else connects them. All
+ * must agree on that, since a job that has parted exits without telling the other. */
+static void part(struct comm *comm) {
+    struct hw_team *both = comm_join_sides(comm);
+    uint8_t stays = has_other_jobs(both) && comm_any_other(comm, links_the_same_jobs), any_stays;
+    hw_coll_allreduce(both, &any_stays, &stays, 1, HW_OP_MAX, HW_UINT8);
+    for (int rank = -1; !any_stays && (rank = next_stranger(both, rank)) < both->size;)
+        hw_ofi_part_from(job_at(both, rank));
+    hw_team_destroy(both);
 }
 
 int PMPI_Comm_disconnect(MPI_Comm *handle) {
@@ -118,10 +151,7 @@ int PMPI_Comm_disconnect(MPI_Comm *handle) {
     if (!comm->object.predefined) {
         requests_finish_freed(comm);
         annex_release(&comm->send_buffer);
-        struct hw_team *both = comm_join_sides(comm);
-        hw_coll_barrier(both);
-        part_from_other_jobs(both);
-        hw_team_destroy(both);
+        part(comm);
     }
     return PMPI_Comm_free(handle);
 }

@@ -15,12 +15,12 @@
 
 /* How the root's search for the other root ended. */
 struct approach {
-    int error; /* raised already */
-    int socket;
+    int error;       /* raised already */
+    int socket;      /* to the other root, or -1 */
     int error_class; /* for a failure from here on */
 };
 
-/* Collective over `comm`; only the root's approach counts. The socket stays open. */
+/* Collective over `comm`; only the root's approach counts. Closes the socket. */
 HW_MUST_USE int connect_groups(struct comm *comm, int root, struct approach approach,
                                MPI_Comm *result);
 /* Collective over a side of a new intercommunicator. If that spans jobs, its members may never
@@ -28,6 +28,7 @@ HW_MUST_USE int connect_groups(struct comm *comm, int root, struct approach appr
 HW_MUST_USE int connect_strangers(struct comm *inter, struct hw_team *side, int leader,
                                   int remote_leader);
 
+/* Whether any member belongs to another job than this process. */
 bool has_other_jobs(const struct hw_team *team);
 
 /* The part of MPI_Init that answers a spawn. */

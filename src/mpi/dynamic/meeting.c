@@ -4,19 +4,22 @@
 #include "base/host.h"
 #include "boot/boot.h"
 #include "coll/coll.h"
+#include "mpi/comm/agreement.h"
 #include "mpi/dynamic/dynamic.h"
 #include "mpi/dynamic/socket.h"
 #include "transport/ofi/ofi.h"
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Opens a greeting. It changes with the format, or with that of the network's packets. */
-#define GREETING_MARK UINT64_C(0x3272657377614800)
+#define GREETING_MARK UINT64_C(0x3372657377614800)
 
-enum { LARGEST_GROUP = 1 << 20, SALT_CONTACTS = 0x636f6e };
+enum { LARGEST_GROUP = 1 << 20 };
 
-/* Facts about a group, each the greatest among its members. */
+/* Facts about a group, each the greatest among its members. The greatest inverted host tells the
+ * least host. */
 enum { HOST, HOST_INVERTED, IS_PUBLIC, FACTS };
 
 struct greeting {
@@ -107,11 +110,8 @@ static int swap_members(struct meeting *meeting) {
 
 /* Collective. The root comes with an error that it has raised, or with what it has learnt. */
 static int tell(struct meeting *meeting, int roots_error, void *news, size_t size) {
-    int error_class = roots_error ? error_class_of(roots_error) : MPI_SUCCESS;
-    hw_coll_broadcast(meeting->team, &error_class, sizeof error_class, meeting->root);
-    TRY(roots_error);
-    REQUIRE(meeting->comm, !error_class, error_class,
-            "the root, rank %d, could not reach the other side", meeting->root);
+    TRY(share_roots_error(meeting->comm, meeting->team, meeting->root, roots_error,
+                          "is the root, and could not reach the other side"));
     hw_coll_broadcast(meeting->team, news, size, meeting->root);
     return MPI_SUCCESS;
 }
@@ -163,7 +163,10 @@ int connect_groups(struct comm *comm, int root, struct approach approach, MPI_Co
     struct meeting meeting = {.comm = comm, .team = comm->team, .root = root, .approach = approach};
     struct hw_group *remote;
     *result = MPI_COMM_NULL;
-    TRY(meet(&meeting, &remote));
+    int error = meet(&meeting, &remote);
+    if (approach.socket >= 0)
+        close(approach.socket);
+    TRY(error);
     /* No launcher spans the two jobs, so each must notice the other's death by itself. */
     if (comm->team->rank == 0 && hw_group_peer(remote, 0) >= hw_job.size)
         hw_ofi_watch(hw_group_peer(remote, 0));
@@ -179,24 +182,14 @@ bool has_other_jobs(const struct hw_team *team) {
     return false;
 }
 
-static struct hw_team *pair_leaders(const struct comm *inter, int remote_leader) {
-    int rank = inter->is_first_side ? 0 : 1, peers[2];
-    peers[rank] = hw_job.rank;
-    peers[!rank] = hw_team_peer(inter->team, remote_leader);
-    struct hw_group *leaders = hw_group_listed(peers, 2);
-    struct hw_team *pair =
-        hw_team_create(hw_team_id_salted(inter->team->id, SALT_CONTACTS), leaders, rank);
-    hw_group_release(leaders);
-    return pair;
-}
-
 int connect_strangers(struct comm *inter, struct hw_team *side, int leader, int remote_leader) {
     if (!has_other_jobs(inter->team) && !has_other_jobs(side))
         return MPI_SUCCESS;
     struct meeting meeting = {
         .comm = inter, .team = side, .root = leader, .approach.error_class = MPI_ERR_OTHER};
     if (is_root(&meeting))
-        meeting.roots = pair_leaders(inter, remote_leader);
+        meeting.roots = pair_meet(hw_team_peer(inter->team, remote_leader),
+                                  hw_team_id_salted(inter->team->id, SALT_CONTACTS));
     struct hw_group *remote;
     int error = meet(&meeting, &remote);
     if (!error)

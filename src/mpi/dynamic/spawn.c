@@ -146,8 +146,6 @@ static int spawn(const struct order *order, int root, MPI_Comm handle, MPI_Comm 
     if (comm->team->rank == root)
         approach.error = start_job(comm, launch, order, &approach.socket);
     int error = connect_groups(comm, root, approach, result);
-    if (approach.socket >= 0)
-        close(approach.socket);
     launch->is_connected = !error;
     report_codes(comm->team, root, &launch->command, error, codes);
     release(launch);
@@ -188,10 +186,7 @@ int parent_connect(void) {
     if (!is_awaited)
         return MPI_SUCCESS;
     MPI_Comm handle;
-    int error = connect_groups(world, 0, approach, &handle);
-    if (approach.socket >= 0)
-        close(approach.socket);
-    TRY(error);
+    TRY(connect_groups(world, 0, approach, &handle));
     parent = NEED_COMM(handle);
     comm_hold(parent); /* so that no later communicator has its address */
     return PMPI_Comm_set_name(handle, "MPI_COMM_PARENT");

@@ -24,8 +24,8 @@ static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct module *modules;
 static atomic_int users;
 static bool holds_core;
-static pid_t keeps_core;    /* this process, if it does until it exits */
-static struct hw_team *job; /* if MPI was the face that started the core */
+static pid_t keeps_core; /* if it does until exit: this process's id, which a fork does not share */
+static struct hw_team *job; /* of all ranks, if MPI was the face that started the core */
 static bool teams_spread;
 
 void module_add(struct module *module) {
@@ -94,8 +94,7 @@ static void add_user(bool threaded) {
     take_core(threaded);
     if (users++ > 0)
         return;
-    info_describe_process(&environment_info, 0, NULL);
-    info_set_number(&environment_info, "maxprocs", hw_job.size);
+    environment_describe();
     for (struct module *module = modules; module; module = module->next)
         if (module->start)
             module->start();
@@ -204,7 +203,7 @@ int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
         thread_level = required;
         main_thread = pthread_self();
     }
-    info_set(&environment_info, "thread_level", thread_level_name(required));
+    environment_note_thread_level(required);
     world_state = INITIALIZED;
     pthread_mutex_unlock(&lock);
     if (provided)
@@ -223,7 +222,7 @@ int PMPI_Finalize(void) {
     int error = world_delete_attributes();
 
     pthread_mutex_lock(&lock);
-    comm_end_all(NULL);
+    world_end_all();
     stop_modules_if_last_user();
     requests_meet_at_end(job ? job : world->team);
     world_destroy();

@@ -38,6 +38,10 @@ uint64_t team_id_named(const char *name, uint64_t number);
 const char *thread_level_name(int level);
 int thread_level_named(const char *name);
 
+/* process.c. These fill MPI_INFO_ENV. */
+void environment_describe(void);
+void environment_note_thread_level(int level);
+
 /* For calls that have no handle to tell them. */
 #define REQUIRE_RUNNING() REQUIRE(NULL, mpi_runs(), MPI_ERR_OTHER, "%s", why_no_world())
 

@@ -1,4 +1,5 @@
-/* The kinds of memory that buffers may be in: all of the host's, and no device's. */
+#include "mpi/environment/memory_kinds.h"
+
 #include "base/settings.h"
 #include "mpi/comm/comm.h"
 

@@ -102,31 +102,31 @@ int error_report(const void *on, int error_class, const char *format, ...) {
     return error_raise(on, code);
 }
 
+struct kind_facts {
+    const char *noun;
+    int error_class;
+    uint32_t null_id;
+    const char *null_name;
+};
+
 int error_report_handle(const void *on, enum kind kind, uint32_t id) {
 #define NULL_HANDLE(name) ID_OF(name), #name
-    const struct {
-        const char *noun;
-        int error_class;
-        uint32_t null_id;
-        const char *null_name;
-    } kinds[] =
-        {
-            [KIND_COMM] = {"communicator", MPI_ERR_COMM, NULL_HANDLE(MPI_COMM_NULL)},
-            [KIND_DATATYPE] = {"datatype", MPI_ERR_TYPE, NULL_HANDLE(MPI_DATATYPE_NULL)},
-            [KIND_ERRHANDLER] = {"error handler", MPI_ERR_ERRHANDLER,
-                                 NULL_HANDLE(MPI_ERRHANDLER_NULL)},
-            [KIND_FILE] = {"file", MPI_ERR_FILE, NULL_HANDLE(MPI_FILE_NULL)},
-            [KIND_GROUP] = {"group", MPI_ERR_GROUP, NULL_HANDLE(MPI_GROUP_NULL)},
-            [KIND_INFO] = {"info object", MPI_ERR_INFO, NULL_HANDLE(MPI_INFO_NULL)},
-            [KIND_KEYVAL] = {"attribute key", MPI_ERR_KEYVAL, NULL_HANDLE(MPI_KEYVAL_INVALID)},
-            [KIND_MESSAGE] = {"message", MPI_ERR_REQUEST, NULL_HANDLE(MPI_MESSAGE_NULL)},
-            [KIND_OP] = {"operation", MPI_ERR_OP, NULL_HANDLE(MPI_OP_NULL)},
-            [KIND_REQUEST] = {"request", MPI_ERR_REQUEST, NULL_HANDLE(MPI_REQUEST_NULL)},
-            [KIND_SESSION] = {"session", MPI_ERR_SESSION, NULL_HANDLE(MPI_SESSION_NULL)},
-            [KIND_WIN] = {"window", MPI_ERR_WIN, NULL_HANDLE(MPI_WIN_NULL)},
-        },
-      *its = &kinds[kind];
+    const struct kind_facts kinds[] = {
+        [KIND_COMM] = {"communicator", MPI_ERR_COMM, NULL_HANDLE(MPI_COMM_NULL)},
+        [KIND_DATATYPE] = {"datatype", MPI_ERR_TYPE, NULL_HANDLE(MPI_DATATYPE_NULL)},
+        [KIND_ERRHANDLER] = {"error handler", MPI_ERR_ERRHANDLER, NULL_HANDLE(MPI_ERRHANDLER_NULL)},
+        [KIND_FILE] = {"file", MPI_ERR_FILE, NULL_HANDLE(MPI_FILE_NULL)},
+        [KIND_GROUP] = {"group", MPI_ERR_GROUP, NULL_HANDLE(MPI_GROUP_NULL)},
+        [KIND_INFO] = {"info object", MPI_ERR_INFO, NULL_HANDLE(MPI_INFO_NULL)},
+        [KIND_KEYVAL] = {"attribute key", MPI_ERR_KEYVAL, NULL_HANDLE(MPI_KEYVAL_INVALID)},
+        [KIND_MESSAGE] = {"message", MPI_ERR_REQUEST, NULL_HANDLE(MPI_MESSAGE_NULL)},
+        [KIND_OP] = {"operation", MPI_ERR_OP, NULL_HANDLE(MPI_OP_NULL)},
+        [KIND_REQUEST] = {"request", MPI_ERR_REQUEST, NULL_HANDLE(MPI_REQUEST_NULL)},
+        [KIND_SESSION] = {"session", MPI_ERR_SESSION, NULL_HANDLE(MPI_SESSION_NULL)},
+        [KIND_WIN] = {"window", MPI_ERR_WIN, NULL_HANDLE(MPI_WIN_NULL)},
+    };
 #undef NULL_HANDLE
+    const struct kind_facts *its = &kinds[kind];
     if (id == its->null_id)
         return FAIL(on, its->error_class, "the %s is %s", its->noun, its->null_name);
     bool of_world = id == ID_OF(MPI_COMM_WORLD) || id == ID_OF(MPI_COMM_SELF);

@@ -4,7 +4,8 @@
 
 #include <strings.h>
 
-/* A handle must keep its value for MPI_Comm_get_errhandler, so it lasts as long as its handler. */
+/* MPI_Comm_get_errhandler must give the value that the user once had, so a handle outlives
+ * MPI_Errhandler_free for as long as any object has the handler. */
 struct errhandler {
     struct object object;
     atomic_long users_handles; /* those of its references that MPI_Errhandler_free may drop */
@@ -14,7 +15,8 @@ struct errhandler {
 
 static struct errhandler errors_are_fatal, errors_abort, errors_return;
 
-/* Keeps a handler from being replaced and freed while another thread takes a reference. */
+/* Over the handlers' references, and over which handler an object has. It is always taken, since
+ * threads may start sessions before anybody has asked for threads. */
 static struct hw_lock lock;
 
 static void predefine(void) {
@@ -45,18 +47,23 @@ const char *errhandler_initial_name(void) {
 }
 
 static struct errhandler *hold_handler_of(const struct object *object) {
-    hw_guard(&lock);
+    hw_lock_take(&lock);
     struct errhandler *handler = object ? object->errhandler : NULL;
     if (handler)
         object_hold(&handler->object);
-    hw_unguard(&lock);
+    hw_lock_release(&lock);
     return handler ? handler : initial_handler();
 }
 
 void errhandler_release(struct errhandler *handler) {
-    if (handler && object_drop(&handler->object)) {
+    if (!handler || handler->object.predefined)
+        return;
+    hw_lock_take(&lock);
+    bool was_last = object_drop(&handler->object);
+    hw_lock_release(&lock);
+    if (was_last) {
         handle_remove(KIND_ERRHANDLER, handler->object.id);
-        free(handler); /* NOLINT(clang-analyzer-unix.Malloc): predefined ones are never dropped */
+        free(handler); /* NOLINT(clang-analyzer-unix.Malloc): it is no predefined one */
     }
 }
 
@@ -67,14 +74,14 @@ void errhandler_inherit(struct object *child, const struct object *parent) {
 /* Errors of no object belong to MPI_COMM_SELF since MPI 4.0, and to MPI_COMM_WORLD before. Programs
  * of both ages work if the first counts only once it has been given a handler. */
 static const struct object *responsible_for(const struct object *on) {
-    hw_guard(&lock);
+    hw_lock_take(&lock);
     bool answers = on && (on->errhandler || on->id == ID_OF(MPI_COMM_SELF));
     if (!answers) {
         on = FIND(KIND_COMM, MPI_COMM_SELF);
         if (on && !on->errhandler)
             on = FIND(KIND_COMM, MPI_COMM_WORLD);
     }
-    hw_unguard(&lock);
+    hw_lock_release(&lock);
     return on;
 }
 
@@ -112,11 +119,11 @@ int errhandler_set(struct object *object, MPI_Errhandler handle) {
     struct errhandler *handler = NEED(object, KIND_ERRHANDLER, handle);
     REQUIRE(object, !handler->function || handler->serves == object->kind, MPI_ERR_ARG,
             "the error handler was made for another kind of object");
+    hw_lock_take(&lock);
     object_hold(&handler->object);
-    hw_guard(&lock);
     struct errhandler *former = object->errhandler;
     object->errhandler = handler;
-    hw_unguard(&lock);
+    hw_lock_release(&lock);
     errhandler_release(former);
     return MPI_SUCCESS;
 }

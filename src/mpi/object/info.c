@@ -7,7 +7,7 @@
 
 enum { LONGEST_KEY = 255 }; /* MPI_MAX_INFO_KEY counts the terminator in only one of the ABIs */
 
-struct info environment_info;
+static struct info environment_info;
 
 /* The MPI_Info calls are thread-safe at every level, and before MPI_Init. */
 static struct hw_lock lock;
@@ -38,9 +38,10 @@ bool info_flag(const struct info *info, const char *key, bool otherwise) {
 
 int info_alignment(const void *on, const struct info *info, size_t *alignment) {
     const char *wish = info_find(info, "mpi_minimum_memory_alignment");
-    *alignment = wish ? strtoull(wish, NULL, 10) : 0;
-    REQUIRE(on, !wish || __builtin_popcountl(*alignment) == 1, MPI_ERR_INFO_VALUE,
-            "mpi_minimum_memory_alignment is \"%s\", which is no power of two", wish);
+    *alignment = 0;
+    REQUIRE(on, !wish || (hw_parse_size(wish, alignment) && __builtin_popcountl(*alignment) == 1),
+            MPI_ERR_INFO_VALUE, "mpi_minimum_memory_alignment is \"%s\", which is no power of two",
+            wish);
     return MPI_SUCCESS;
 }
 
@@ -65,6 +66,12 @@ void info_set_number(struct info *info, const char *key, long long value) {
 void info_merge(struct info *info, const struct info *from) {
     for (size_t i = 0; from && i < from->count; i++)
         info_set(info, from->entries[i].key, from->entries[i].value);
+}
+
+void info_merge_into_environment(const struct info *from) {
+    hw_lock_take(&lock);
+    info_merge(&environment_info, from);
+    hw_lock_release(&lock);
 }
 
 void info_clear(struct info *info) {

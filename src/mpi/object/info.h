@@ -33,18 +33,7 @@ void info_clear(struct info *info);
 /* Moves the entries into a new object that the user must free, and leaves `info` empty. */
 MPI_Info info_hand_over(struct info *info);
 
-/* What MPI_INFO_ENV stands for. */
-extern struct info environment_info;
-/* Describes this process. Without `argv`, it reads the command line from the system. */
-void info_describe_process(struct info *info, int argc, char *const *argv);
-
-/* Sets mpi_memory_alloc_kinds: the usual kinds, and the supported ones of those that `hints`, or
- * else mpiexec, asks for. */
-void memory_kinds_grant(struct info *info, const struct info *hints);
-/* The same for a communicator, or for what was made from it. */
-struct comm;
-void memory_kinds_report(struct info *info, const struct comm *comm);
-/* Copies mpi_assert_memory_alloc_kinds, if all of its kinds are supported. */
-void memory_kinds_keep_assertion(struct info *kept, const struct info *hints);
+/* Sets these keys of MPI_INFO_ENV, which other threads may be reading. */
+void info_merge_into_environment(const struct info *from);
 
 #pragma GCC visibility pop

@@ -5,6 +5,7 @@
  *   listen, dial ADDRESS     join through a TCP socket, whose port is in that file too
  *   hang                     writes its process id to "hanging.*", and waits for ever
  *   part                     disconnects           abort      does so
+ *   copy                     goes on with a duplicate, and disconnects the original
  *   await FILE               until it exists
  */
 #include "mpi/connected.h"
@@ -85,6 +86,12 @@ static void part(void) {
     link_count = 0;
 }
 
+static void go_on_with_copy(void) {
+    MPI_Comm original = links[0].inter;
+    MPI_Comm_dup(original, &links[0].inter);
+    MPI_Comm_disconnect(&original);
+}
+
 static void take_step(char *program, char **step) {
     if (same_text(*step, "open") && rank == 0) {
         MPI_Open_port(MPI_INFO_NULL, port);
@@ -102,6 +109,8 @@ static void take_step(char *program, char **step) {
         hang();
     } else if (same_text(*step, "part")) {
         part();
+    } else if (same_text(*step, "copy")) {
+        go_on_with_copy();
     } else if (same_text(*step, "abort")) {
         MPI_Abort(MPI_COMM_WORLD, 3);
     } else if (same_text(*step, "await")) {
