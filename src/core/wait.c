@@ -164,19 +164,19 @@ HW_INLINE void step(struct hw_waiter *waiter) {
 }
 
 /* Reading the clock would lengthen a short wait, so one that spins is timed only from its first
- * microsecond or so on. */
+ * microsecond or so on, and then only every so many polls. */
 static HW_NOINLINE void timed_step(struct hw_waiter *waiter) {
-    enum { UNTIMED_POLLS = 256, POLLS_PER_ADVANCE = 32 };
-    uint64_t start = waiter->timed_at;
-    if (!start &&
-        (waiter->untimed_polls >= hw_min(UNTIMED_POLLS, spin_limit()) || hw_job.node_count > 1))
-        start = hw_now();
-    step(waiter);
-    if (!start) {
+    enum { FIRST_POLLS = 256, POLLS_PER_READING = 64, POLLS_PER_ADVANCE = 32 };
+    if (waiter->untimed_polls < FIRST_POLLS && waiter->idle_polls < spin_limit() &&
+        hw_job.node_count == 1) {
+        step(waiter);
         waiter->untimed_polls += waiter->idle_polls ? 1 : POLLS_PER_ADVANCE;
         return;
     }
+    uint64_t start = waiter->timed_at ? waiter->timed_at : hw_now();
+    step(waiter);
     waiter->timed_at = hw_now();
+    waiter->untimed_polls = FIRST_POLLS - POLLS_PER_READING;
     if (waiter->lane->port.lane != HW_SERVICE_LANE)
         hw_event_announce(HW_EVENT_WAITED, (int64_t)(waiter->timed_at - start), 0, 0);
 }
