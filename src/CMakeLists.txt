@@ -15,7 +15,7 @@ set_source_files_properties(data/reduce.c PROPERTIES
                             COMPILE_OPTIONS "-fopenmp-simd;-ffp-contract=off;-falign-loops=32")
 # The crash handler unwinds without loading a library, and stays in place after dlclose.
 target_link_options(hawser PRIVATE -static-libgcc LINKER:-z,nodelete)
-# report/divert.c reads this kind of hash table.
+# base/divert.c reads this kind of hash table.
 target_link_options(hawser INTERFACE LINKER:--hash-style=gnu)
 hawser_export(hawser hw_*)
 # PMIx is loaded only under a launcher that speaks it, so only its headers are used here.

@@ -3,6 +3,7 @@
 #include "base/backtrace.h"
 
 #include "base/companion.h"
+#include "base/divert.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -106,23 +107,40 @@ static bool is_library(const struct hw_site *site, const char *const *names) {
     return false;
 }
 
-void hw_backtrace_find_call(struct hw_site *call, struct hw_site *caller) {
+struct call_frames {
+    const void *call, *caller;
+};
+
+/* The last frame of Hawser's before the stack leaves for the program, and the program's first. */
+static struct call_frames find_call(void) {
     static const char *const own[] = {"libhawser",    "libmpi.so",    "libmpi_abi.so",
                                       "libmpich.so",  "libmpicxx.so", "libmpichcxx.so",
                                       "liboshmem.so", "libgasnet",    NULL};
     static const char *const bindings[] = {"libmpifort.so", "libmpichfort.so", NULL};
-    struct stack stack = {.count = -1};
+    struct stack stack = {0};
     _Unwind_Backtrace(note_frame, &stack);
-    *call = *caller = (struct hw_site){0};
-    for (int i = 0; i < stack.count; i++) {
+    struct call_frames found = {0};
+    for (int i = 0; i < stack.count && !found.caller; i++) {
         struct hw_site site = hw_site_of(stack.frames[i]);
-        if (is_library(&site, own)) {
-            *call = site;
-        } else if (!is_library(&site, bindings)) {
-            *caller = site;
-            return;
-        }
+        if (is_library(&site, own))
+            found.call = stack.frames[i];
+        else if (!is_library(&site, bindings))
+            found.caller = stack.frames[i];
     }
+    return found;
+}
+
+void hw_backtrace_find_call(struct hw_site *call, struct hw_site *caller) {
+    struct call_frames found = find_call();
+    *call = hw_site_of(found.call);
+    *caller = hw_site_of(found.caller);
+}
+
+const char *hw_backtrace_call_symbol(void) {
+    Dl_info found;
+    const void *function =
+        hw_divert_follow(_Unwind_FindEnclosingFunction((char *)find_call().call + 1));
+    return dladdr(function, &found) && found.dli_sname ? found.dli_sname : "";
 }
 
 static void read_line(FILE *in, char *line, int capacity) {

@@ -19,6 +19,8 @@ struct hw_site hw_site_of(const void *code);
 
 /* Finds the call into Hawser that this thread is in, and where the program made it. */
 void hw_backtrace_find_call(struct hw_site *call, struct hw_site *caller);
+/* The exported name of that call, or "". It waits for any dlopen. */
+const char *hw_backtrace_call_symbol(void);
 
 /* Each is empty if the object does not say. */
 struct hw_site_name {

@@ -35,4 +35,12 @@ HW_INLINE void hw_count(struct hw_counters *block, enum hw_counter counter, int6
 
 /* The block must last as long as the process. */
 void hw_counters_register(struct hw_counters *block);
-int64_t hw_counter_read(enum hw_counter counter);
+
+extern struct hw_counters *_Atomic hw_counter_blocks;
+
+HW_INLINE int64_t hw_counter_read(enum hw_counter counter) {
+    int64_t sum = 0;
+    for (const struct hw_counters *block = hw_counter_blocks; block; block = block->next)
+        sum += hw_count_of(block, counter);
+    return sum;
+}

@@ -3,29 +3,23 @@
 #include "base/lock.h"
 
 atomic_uint hw_events_wanted;
+_Thread_local unsigned hw_events_muted;
 
-static struct {
-    hw_event_listener *_Atomic hear;
-    atomic_uint wanted;
-} listeners[HW_LISTENERS];
+static hw_event_listener *_Atomic listeners[HW_LISTENERS];
 
 void hw_events_listen(enum hw_listener who, hw_event_listener *hear, unsigned wanted) {
     static struct hw_lock lock;
+    unsigned shift = who * HW_EVENTS, all = (1U << HW_EVENTS) - 1;
     hw_lock_take(&lock);
-    listeners[who].hear = hear;
-    listeners[who].wanted = wanted;
-    for (enum hw_listener other = 0; other < HW_LISTENERS; other++)
-        wanted |= listeners[other].wanted;
-    hw_events_wanted = wanted;
+    listeners[who] = hear;
+    hw_events_wanted = (hw_events_wanted & ~(all << shift)) | wanted << shift;
     hw_lock_release(&lock);
 }
 
-bool hw_event_is_wanted_by(enum hw_listener who, enum hw_event event) {
-    return listeners[who].wanted & 1U << event;
-}
-
 void hw_event_announce(enum hw_event event, int64_t first, int64_t second, int64_t third) {
-    for (enum hw_listener who = 0; who < HW_LISTENERS; who++)
-        if (hw_event_is_wanted_by(who, event))
-            listeners[who].hear(event, (const int64_t[HW_EVENT_VALUES]){first, second, third});
+    for (enum hw_listener who = 0; who < HW_LISTENERS; who++) {
+        hw_event_listener *hear = hw_event_is_wanted_by(who, event) ? listeners[who] : NULL;
+        if (hear) /* a thread may see the bit before the listener */
+            hear(event, (const int64_t[HW_EVENT_VALUES]){first, second, third});
+    }
 }

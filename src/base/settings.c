@@ -54,6 +54,11 @@ bool hw_parse_count(const char *text, int *value) {
     return true;
 }
 
+bool hw_variable_count(const char *name, int *value) {
+    const char *text = getenv(name);
+    return text && hw_parse_count(text, value);
+}
+
 /* In integers, because strtod follows the program's locale and raises its "inexact" flag. */
 bool hw_parse_size(const char *text, size_t *value) {
     static const char units[] = "kmgt";

@@ -25,10 +25,13 @@ struct hw_setting {
 extern const struct hw_setting hw_setting_list[];
 extern const size_t hw_setting_count;
 
-/* Fills hw_settings on the first call. A bad value is fatal; an unknown name gets a warning. */
+/* Fills hw_settings on the first call. A bad value is fatal. */
 void hw_settings_load(void);
 
 /* These take values as people type them, in any letter case and with spaces around. */
 HW_MUST_USE bool hw_parse_switch(const char *text, bool *value); /* yes, off, 1, False */
 HW_MUST_USE bool hw_parse_count(const char *text, int *value);   /* 0 or more */
 HW_MUST_USE bool hw_parse_size(const char *text, size_t *value); /* 4096, 3.1M, .5 GiB */
+
+/* Whether the variable is set to a count, as launchers set theirs. */
+HW_MUST_USE bool hw_variable_count(const char *name, int *value);

@@ -45,9 +45,8 @@ static bool descends_from_rank(void) {
 
 static void refuse_unreachable_job(void) {
     for (size_t i = 0; i < HW_COUNT_OF(job_sizes); i++) {
-        const char *text = getenv(job_sizes[i].variable);
         int size;
-        if (text && hw_parse_count(text, &size) && size > 1 && !descends_from_rank())
+        if (hw_variable_count(job_sizes[i].variable, &size) && size > 1 && !descends_from_rank())
             hw_fatal("%s says that this is one of %d processes, but the launcher offers neither "
                      "PMI-1 nor PMIx. %s. If each should be a job of its own, set HAWSER_ALONE=yes",
                      job_sizes[i].variable, size, job_sizes[i].advice);

@@ -162,11 +162,6 @@ const struct hw_launcher *hw_pmi_adopt(int socket, int rank, int size) {
     return &launcher;
 }
 
-static bool read_variable(const char *name, int *value) {
-    const char *text = getenv(name);
-    return text && hw_parse_count(text, value);
-}
-
 /* The variables outlive the socket in a rank's children, where its number may mean another file.
  * A launcher's socket is one of a nameless pair that another process made. */
 static bool leads_to_launcher(int socket) {
@@ -181,7 +176,7 @@ static bool leads_to_launcher(int socket) {
 
 const struct hw_launcher *hw_pmi_find(void) {
     int socket, rank, size;
-    bool found = read_variable("PMI_FD", &socket) && read_variable("PMI_RANK", &rank) &&
-                 read_variable("PMI_SIZE", &size) && rank < size && leads_to_launcher(socket);
+    bool found = hw_variable_count("PMI_FD", &socket) && hw_variable_count("PMI_RANK", &rank) &&
+                 hw_variable_count("PMI_SIZE", &size) && rank < size && leads_to_launcher(socket);
     return found ? hw_pmi_adopt(socket, rank, size) : NULL;
 }

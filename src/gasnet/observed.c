@@ -42,5 +42,4 @@ static void joins(gex_TM_t tm, enum hw_coll_kind kind, gex_Rank_t root, size_t b
 void observe_calls(void) {
 #define OBSERVED HW_OBSERVE
 #include "observed.inc"
-    hw_divert_commit(hw_stand_ins_end);
 }

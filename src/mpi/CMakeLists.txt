@@ -3,7 +3,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/mpi/fortran/[^/]*$")
 file(GLOB_RECURSE description CONFIGURE_DEPENDS api/*.txt api/*.in api/description.py)
 set(api ${CMAKE_CURRENT_SOURCE_DIR}/api)
-set_source_files_properties(tool/observed.c PROPERTIES COMPILE_OPTIONS "${observer_options}")
+set_source_files_properties(tool/observed.c PROPERTIES COMPILE_OPTIONS
+                            "${observer_options};-O2;-foptimize-sibling-calls")
 
 function(hawser_mpi_library library abi version include_dir)
   set(header ${include_dir}/mpi.h)

@@ -6,6 +6,7 @@
 #include "report/tally.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* Each keeps its group. Further teams are not listed, and take time in their size for each call. */
 enum { MOST_TEAMS = 256 };
@@ -19,51 +20,51 @@ static HW_NOINLINE struct hw_team_tally *list_team(const struct hw_team *team) {
         found->group = hw_group_retain(team->group);
         hw_map_set(teams, team->id, found);
     }
-    if (!found)
-        return NULL;
-    hw_lane_enter(team->lane);
-    if (found->given_name != team->name)
-        snprintf(found->name, sizeof found->name, "%s", team->name ? team->name : "");
-    found->given_name = team->name;
-    hw_lane_leave(team->lane);
     return hw_tally->last_team = found;
 }
 
 HW_INLINE struct hw_team_tally *find_team(const struct hw_team *team) {
-    struct hw_team_tally *last = hw_tally->last_team;
-    /* Among threads, the name may be read only under the lane's lock. */
-    bool is_same = last && last->id == team->id && !hw_threaded && last->given_name == team->name;
-    return HW_LIKELY(is_same) ? last : list_team(team);
+    struct hw_team_tally *found = hw_tally->last_team;
+    if (HW_UNLIKELY(!found || found->id != team->id) && !(found = list_team(team)))
+        return NULL;
+    hw_lane_enter(team->lane);
+    const char *name = team->name ? team->name : "";
+    if (HW_UNLIKELY(strncmp(found->name, name, sizeof found->name - 1) != 0))
+        snprintf(found->name, sizeof found->name, "%s", name);
+    hw_lane_leave(team->lane);
+    return found;
 }
 
-static void give(struct hw_tally *tally, const struct hw_group *group, int rank,
-                 struct hw_flow flow) {
-    if ((unsigned)rank < (unsigned)group->size && hw_group_peer(group, rank) != hw_job.rank)
-        hw_tally_flow(tally, HW_COLLECTIVES, hw_group_peer(group, rank), flow);
+/* -1 for this rank, or for no rank. */
+static int other_peer(const struct hw_group *group, int rank) {
+    int peer = (unsigned)rank < (unsigned)group->size ? hw_group_peer(group, rank) : -1;
+    return peer == hw_job.rank ? -1 : peer;
 }
 
 void hw_tally_spread(struct hw_tally *tally, struct hw_team_tally *team) {
     for (int rank = 0; team->to_each.count && rank < team->group->size; rank++)
-        give(tally, team->group, rank, team->to_each);
+        hw_tally_flow(tally, HW_COLLECTIVES, other_peer(team->group, rank), team->to_each);
     team->to_each = (struct hw_flow){0};
 }
 
 /* These return the bytes that they take from the caller. */
 
 static size_t give_one(const struct hw_team_tally *team, int rank, size_t size) {
-    give(hw_tally, team->group, rank, (struct hw_flow){size > 0, size});
+    if (size)
+        hw_tally_peer(HW_COLLECTIVES, other_peer(team->group, rank), size);
     return size;
 }
 
 static size_t give_each(struct hw_team_tally *team, size_t size) {
-    team->to_each.count += size > 0;
-    team->to_each.bytes += size;
+    hw_flow_add(&team->to_each, (struct hw_flow){size > 0, size});
+    hw_tally->current->last.to_each = size;
     return size;
 }
 
 static size_t give_parts(struct hw_team_tally *team, const struct hw_parts *parts) {
     if (!parts->find)
         return give_each(team, parts->buffer.size) * (size_t)team->group->size;
+    hw_tally->current->last.is_unrepeatable = true;
     size_t sum = 0;
     for (int rank = 0; rank < team->group->size; rank++)
         sum += give_one(team, rank, hw_part(parts, rank).size);
@@ -116,21 +117,22 @@ HW_COLD static size_t give_unlisted(const struct hw_team *receivers, int rank,
     struct hw_team_tally unlisted = {.group = receivers->group};
     size_t bytes = give_all(&unlisted, rank, call);
     hw_tally_spread(hw_tally, &unlisted);
+    hw_tally->current->last.is_unrepeatable = true;
     return bytes;
 }
 
 void hw_tally_collective(const struct hw_team *team, const struct hw_coll_call *call) {
-    if (!hw_tally_is_in_call())
+    if (!hw_tally_is_in_call() || !hw_event_is_wanted_by(HW_LISTENER_REPORT, HW_EVENT_COLLECTIVE))
         return;
     const struct hw_team *receivers = call->bridge ? call->bridge : team;
     struct hw_team_tally *tally = find_team(receivers);
     size_t bytes = 0;
     if (HW_LIKELY(tally)) {
-        tally->calls.count++;
+        hw_tally->current->last.team = tally;
         if (call->kind != HW_COLL_BARRIER)
             bytes = give_all(tally, team->rank, call);
-        tally->calls.bytes += bytes;
-    } else {
+        hw_flow_add(&tally->calls, (struct hw_flow){1, bytes});
+    } else if (call->kind != HW_COLL_BARRIER) {
         bytes = give_unlisted(receivers, team->rank, call);
     }
     if (bytes)

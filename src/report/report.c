@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "base/divert.h"
 #include "base/fatal.h"
 #include "base/memory.h"
 #include "boot/boot.h"
@@ -12,6 +13,11 @@
 static char *path; /* at rank 0; absolute, since the program may change its folder */
 static time_t start_date;
 static pid_t owing; /* this process, from a start until the report of it */
+
+int hw_report_observe(const char *name, uintptr_t function, uintptr_t observer) {
+    hw_divert_add(function, observer);
+    return hw_tally_number(name);
+}
 
 bool hw_report_is_wanted(void) {
     /* A spawned job inherits the setting, and would write over its parent's report. */
@@ -67,7 +73,10 @@ void hw_report_start(void (*observe)(void)) {
         begin();
     if (!hw_map_find(&observers, (uintptr_t)observe)) {
         hw_map_set(&observers, (uintptr_t)observe, &observers);
+        hw_tallies.faces++;
         observe();
+        if (!hw_divert_commit((const void *)observe))
+            hw_fatal("HAWSER_REPORT cannot observe the program's calls: mprotect: %m");
     }
     owing = getpid();
     hw_lock_release(&lock);

@@ -1,7 +1,8 @@
 /* The report that HAWSER_REPORT asks for.
  *
- *   divert.c       leads the program's calls through observers, which are otherwise never entered
+ *   report.c       leads the program's calls through observers, which are otherwise never entered
  *   tally.c        what the observers and the events count, for each thread
+ *   repeat.c       the same at less cost, for a call like an earlier one
  *   collective.c   whom the data of a collective is for
  *   summary.c      a rank's figures as tables, and their sum over the job
  *   findings.c     what stands out in them
@@ -14,21 +15,23 @@
 #pragma once
 
 #include "base/settings.h"
-#include "report/divert.h"
 #include "report/tally.h"
 
 #define HW_OBSERVER(result, function, name, parameters, arguments, note)                 \
     static int number_of_##function;                                                     \
-    HW_STAND_IN static result observed_##function parameters {                           \
+    static result observed_##function parameters {                                       \
         __attribute__((cleanup(hw_call_end), unused)) struct hw_call_tally *outer_call = \
             hw_call_begin(number_of_##function);                                         \
         note;                                                                            \
         return (function)arguments; /* NOLINT(bugprone-macro-parentheses) */             \
     }
 
-#define HW_OBSERVE(result, function, name, ...)   \
-    number_of_##function = hw_tally_number(name); \
-    hw_divert_add((uintptr_t)(function), (uintptr_t)observed_##function);
+#define HW_OBSERVE(result, function, name, ...) \
+    number_of_##function =                      \
+        hw_report_observe(name, (uintptr_t)(function), (uintptr_t)observed_##function);
+
+/* Returns the call's number in the tallies. */
+int hw_report_observe(const char *name, uintptr_t function, uintptr_t observer);
 
 /* Whether this job is to have a report. The core has started. */
 bool hw_report_is_wanted(void);

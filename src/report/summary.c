@@ -6,15 +6,11 @@
 #include "core/message.h"
 #include "core/route.h"
 #include "core/wait.h"
+#include "report/repeat.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-static void add_flow(struct hw_flow *sum, struct hw_flow flow) {
-    sum->count += flow.count;
-    sum->bytes += flow.bytes;
-}
 
 static int compare_ranks(const void *left, const void *right) {
     const struct hw_rank_row *a = left, *b = right;
@@ -46,7 +42,7 @@ static int compare_teams(const void *left, const void *right) {
 }
 
 static void merge_teams(void *into, const void *from) {
-    add_flow(&((struct hw_team_row *)into)->calls, ((const struct hw_team_row *)from)->calls);
+    hw_flow_add(&((struct hw_team_row *)into)->calls, ((const struct hw_team_row *)from)->calls);
 }
 
 static int compare_cells(const void *left, const void *right) {
@@ -57,7 +53,7 @@ static int compare_cells(const void *left, const void *right) {
 }
 
 static void merge_cells(void *into, const void *from) {
-    add_flow(&((struct hw_cell_row *)into)->flow, ((const struct hw_cell_row *)from)->flow);
+    hw_flow_add(&((struct hw_cell_row *)into)->flow, ((const struct hw_cell_row *)from)->flow);
 }
 
 static const struct table {
@@ -181,6 +177,8 @@ void hw_summary_of_rank(struct hw_summary *summary) {
     *summary = (struct hw_summary){0};
     if (hw_tally && hw_tally->timed_since)
         hw_tally_stop_clock(hw_tally); /* of the call that finalizes */
+    for (struct hw_tally *tally = hw_tallies.first; tally; tally = tally->next)
+        hw_repeats_settle(tally);
     add_rank(summary);
     for (int number = 0; number < hw_tallies.name_count; number++)
         add_call(summary, number);

@@ -63,11 +63,17 @@ static void note_early_messages(struct hw_tally *tally, int64_t count) {
     raise_peak(&tally->queues.unexpected_bytes_peak, HW_COUNTER_UNEXPECTED_BYTES);
 }
 
+static struct hw_call_tally *waiting_call(struct hw_tally *tally) {
+    if (tally->current)
+        return tally->current;
+    return tally->last_repeat && hw_tallies.faces == 1 ? tally->last_repeat->call : tally->calls;
+}
+
 static void hear(enum hw_event event, const int64_t values[HW_EVENT_VALUES]) {
     struct hw_tally *tally = hw_tally_here();
     if (event == HW_EVENT_WAITED) {
         tally->waited += (uint64_t)values[0];
-        (tally->current ? tally->current : tally->calls)->waiting += (uint64_t)values[0];
+        waiting_call(tally)->waiting += (uint64_t)values[0];
     } else if (event == HW_EVENT_EARLY_MESSAGE) {
         note_early_messages(tally, 1);
     }
@@ -113,7 +119,7 @@ void hw_tally_start_clock(struct hw_tally *tally, const struct hw_call_tally *ou
 void hw_tally_time_large(struct hw_tally *tally) {
     if (!tally->timed_since)
         hw_tally_start_clock(tally, NULL);
-    tally->is_large = true;
+    tally->is_large = tally->current->last.is_unrepeatable = true;
 }
 
 void hw_tally_stop_clock(struct hw_tally *tally) {

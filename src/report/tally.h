@@ -5,6 +5,7 @@
  * at random, and each sample stands for the calls since the last. */
 #pragma once
 
+#include "base/events.h"
 #include "base/map.h"
 #include "coll/coll.h"
 
@@ -12,7 +13,9 @@ enum {
     HW_MOST_CALLS = 4096,
     HW_SIZE_BINS = 65, /* by the number of bits in the size */
     HW_NAME_SIZE = 128,
-    HW_LARGE_TRANSFER = 32 * HW_KIB, /* is always timed */
+    HW_LARGE_TRANSFER = 128 * HW_KIB, /* is always timed */
+    HW_MOST_REPEATED = 32,
+    HW_REPEAT_WAYS = 4,
 };
 
 /* A get goes from the peer to this rank, and is reported as one-sided. */
@@ -22,19 +25,46 @@ struct hw_flow {
     uint64_t count, bytes;
 };
 
+static inline void hw_flow_add(struct hw_flow *sum, struct hw_flow flow) {
+    sum->count += flow.count;
+    sum->bytes += flow.bytes;
+}
+
+/* What one call has added to the tally, so that its repeats can add the same (see repeat.h). */
+struct hw_deed {
+    uint64_t bytes;
+    struct hw_team_tally *team; /* of a collective */
+    uint64_t to_each;           /* the bytes that it gave to each member */
+    int peer;
+    uint8_t kind; /* of the traffic, if it has a size or a peer */
+    bool has_size, has_peer, is_unrepeatable;
+};
+
 /* Times are in nanoseconds. */
 struct hw_call_tally {
     uint64_t count, bytes;
     uint64_t due; /* the count at which it is timed again */
     uint64_t working, waiting;
     uint64_t covered, covered_at; /* the calls that `working` stands for, and when it was so */
+    struct hw_deed last;          /* whole only if it was cleared before the call */
+};
+
+struct hw_key {
+    uint32_t words[5], length;
+};
+
+struct hw_repeat {
+    int32_t left; /* of the allowed repeats */
+    int32_t allowed;
+    struct hw_key key;
+    struct hw_call_tally *call;
+    struct hw_deed deed;
 };
 
 /* The collectives on one team. */
 struct hw_team_tally {
     uint64_t id;
     struct hw_group *group;
-    const char *given_name; /* only to be compared */
     char name[HW_NAME_SIZE];
     struct hw_flow calls, to_each;
 };
@@ -44,8 +74,9 @@ struct hw_queue_tally {
 };
 
 struct hw_tally {
-    struct hw_call_tally *current; /* NULL outside calls */
-    uint64_t timed_since;          /* 0 unless the outermost call is being timed */
+    struct hw_call_tally *current; /* NULL outside calls, and in repeats */
+    struct hw_repeat *last_repeat;
+    uint64_t timed_since; /* 0 unless the outermost call is being timed */
     uint64_t waited, waited_before;
     bool is_large;
     struct hw_flow *flows[HW_GETS + 1]; /* by rank; tagged messages are counted by their routes */
@@ -57,6 +88,7 @@ struct hw_tally {
     struct hw_tally *next;
     atomic_bool is_taken; /* a thread that ends leaves its tally to the next */
     uint64_t sizes[HW_TRAFFIC_KINDS][HW_SIZE_BINS];
+    struct hw_repeat repeats[HW_MOST_REPEATED][HW_REPEAT_WAYS];
     struct hw_call_tally calls[HW_MOST_CALLS]; /* the first takes the waits outside calls */
 };
 
@@ -65,6 +97,7 @@ extern struct hw_tallies {
     struct hw_tally *_Atomic first;
     const char *names[HW_MOST_CALLS];
     int name_count;
+    atomic_int faces; /* that are observed */
 } hw_tallies;
 
 extern _Thread_local struct hw_tally *hw_tally;
@@ -87,6 +120,7 @@ HW_INLINE struct hw_call_tally *hw_call_begin(int number) {
     struct hw_tally *tally = hw_tally_here();
     struct hw_call_tally *outer = tally->current, *call = &tally->calls[number];
     tally->current = call;
+    hw_events_mute(HW_LISTENER_REPORT, 0);
     if (HW_UNLIKELY(++call->count >= call->due))
         hw_tally_start_clock(tally, outer);
     return outer;
@@ -105,35 +139,49 @@ HW_INLINE bool hw_tally_is_in_call(void) {
 
 /* The rest are notes on the current call. Its arguments are unchecked, so any peer may be given. */
 
-static inline void hw_tally_bytes(size_t bytes) {
-    struct hw_tally *tally = hw_tally;
-    tally->current->bytes += bytes;
-    if (HW_UNLIKELY(bytes >= HW_LARGE_TRANSFER))
-        hw_tally_time_large(tally);
-}
-
 /* What a receive has room for. A small message may follow, so the call is not always timed. */
 static inline void hw_tally_room(size_t bytes) {
-    hw_tally->current->bytes += bytes;
+    struct hw_call_tally *call = hw_tally->current;
+    call->bytes += bytes;
+    call->last.bytes = bytes;
+}
+
+static inline void hw_tally_bytes(size_t bytes) {
+    hw_tally_room(bytes);
+    if (HW_UNLIKELY(bytes >= HW_LARGE_TRANSFER))
+        hw_tally_time_large(hw_tally);
+}
+
+static inline uint64_t *hw_tally_bin(struct hw_tally *tally, enum hw_traffic kind, size_t bytes) {
+    return &tally->sizes[kind == HW_GETS ? HW_ONE_SIDED : kind]
+                        [bytes ? 64 - __builtin_clzl(bytes) : 0];
 }
 
 static inline void hw_tally_size(enum hw_traffic kind, size_t bytes) {
-    hw_tally->sizes[kind][bytes ? 64 - __builtin_clzl(bytes) : 0]++;
+    struct hw_tally *tally = hw_tally;
+    ++*hw_tally_bin(tally, kind, bytes);
+    tally->current->last.kind = kind;
+    tally->current->last.has_size = true;
     hw_tally_bytes(bytes);
 }
 
 static inline void hw_tally_flow(struct hw_tally *tally, enum hw_traffic kind, int peer,
                                  struct hw_flow flow) {
-    if ((unsigned)peer < tally->ranks) {
-        tally->flows[kind][peer].count += flow.count;
-        tally->flows[kind][peer].bytes += flow.bytes;
-    }
+    if ((unsigned)peer < tally->ranks)
+        hw_flow_add(&tally->flows[kind][peer], flow);
+}
+
+static inline void hw_tally_peer(enum hw_traffic kind, int peer, size_t bytes) {
+    struct hw_tally *tally = hw_tally;
+    hw_tally_flow(tally, kind, peer, (struct hw_flow){1, bytes});
+    tally->current->last.peer = peer;
+    tally->current->last.has_peer = true;
 }
 
 /* An active message, a put, a get or an atomic. */
 static inline void hw_tally_transfer(enum hw_traffic kind, int peer, size_t bytes) {
-    hw_tally_flow(hw_tally, kind, peer, (struct hw_flow){1, bytes});
-    hw_tally_size(kind == HW_GETS ? HW_ONE_SIDED : kind, bytes);
+    hw_tally_peer(kind, peer, bytes);
+    hw_tally_size(kind, bytes);
 }
 
 /* For a call that waits for receives: looks how many are posted. */

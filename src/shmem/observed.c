@@ -22,5 +22,4 @@ static void joins(const struct hw_team *team, enum hw_coll_kind kind, int root, 
 void observe_routines(void) { /* NOLINT(readability-function-size): a statement for each routine */
 #define OBSERVED HW_OBSERVE
 #include "observed.inc"
-    hw_divert_commit(hw_stand_ins_end);
 }

@@ -115,6 +115,14 @@ static void run_threads(void) {
     }
 }
 
+/* The long wait most likely falls in a call that is counted as a repeat. */
+static void run_late(void) {
+    for (int i = 0; i < 10 * ROUNDS; i++)
+        MPI_Barrier(WORLD);
+    if (rank == 2)
+        usleep(600000);
+}
+
 int main(int argc, char **argv) {
     CHECK(argc > 1);
     const char *scenario = argv[1];
@@ -127,8 +135,8 @@ int main(int argc, char **argv) {
         run_traffic(argv[2]);
     if (is_threaded)
         run_threads();
-    if (strcmp(scenario, "late") == 0 && rank == 2)
-        usleep(600000);
+    if (strcmp(scenario, "late") == 0)
+        run_late();
     if (strcmp(scenario, "abort") == 0 && rank == 1)
         MPI_Abort(WORLD, 7);
     if (strcmp(scenario, "error") == 0)

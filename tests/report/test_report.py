@@ -1,5 +1,6 @@
 """mpiexec --report and HAWSER_REPORT."""
 
+import collections
 import html.parser
 import json
 import os
@@ -12,6 +13,7 @@ from pathlib import Path
 BIN = Path(os.environ["TEST_PREFIX"], "bin")
 PATTERN = Path(os.environ["TEST_PROGRAMS"], "report_pattern")
 FACES = Path(os.environ["TEST_PROGRAMS"], "report_faces")
+REPEATS = Path(os.environ["TEST_PROGRAMS"], "report_repeats")
 ROUNDS, MIB = 50, 1 << 20
 MARKUP = '</script><!--<img src=x onerror="a()">&amp;\\\n\u00e9\U0001f600@REPORT@'
 # Not UTF-8: a stray byte, an overlong form, a surrogate, and a character that is cut short.
@@ -44,6 +46,34 @@ def calls(report):
 
 def findings(report):
     return {finding["id"]: finding["text"] for finding in report["findings"]}
+
+
+def model(runs, size):
+    """The (count, bytes) of each call, cell and size bin, for the runs that repeats.c printed."""
+    sums = collections.defaultdict(lambda: (0, 0))
+
+    def add(key, times, length):
+        sums[key] = (sums[key][0] + times, sums[key][1] + times * length)
+
+    for name, *numbers in runs:
+        times, length, other = map(int, numbers)
+        for rank in range(size):
+            peer, others = (rank + other) % size, set(range(size)) - {rank}
+            kind, pairs, taken = "collectives", [(rank, each) for each in others], length
+            if name in ("MPI_Isend", "MPI_Put", "MPI_Get"):
+                kind = "messages" if name == "MPI_Isend" else "one_sided"
+                pairs = [(peer, rank) if name == "MPI_Get" else (rank, peer)]
+            elif not length or name == "MPI_Barrier" or (name == "MPI_Bcast" and rank != other):
+                kind, pairs, taken = None, [], 0
+            elif name == "MPI_Reduce":
+                pairs = [(rank, other)] * (rank != other)
+            elif name == "MPI_Alltoall":
+                taken = length * size
+            add(name, times, taken)
+            add((kind, "size", 1 << taken.bit_length() >> 1), times, 0)
+            for pair in pairs:
+                add((kind, *pair), times, length)
+    return {key: value for key, value in sums.items() if key[0]}
 
 
 class Reports(unittest.TestCase):
@@ -113,6 +143,20 @@ class Reports(unittest.TestCase):
 
     def test_traffic_is_what_mpi_t_shows(self):
         self.assertEqual(self.check_traffic(5)["version"], 1)
+
+    def test_repeats_are_exact(self):
+        for size in (2, 5):
+            job = self.mpiexec("r.json", "-n", size, REPEATS)
+            report, runs = self.read(job), [line.split() for line in job.stdout.splitlines()]
+            runs.append(["MPI_Barrier", 1, 0, 0])
+            shown = {name: calls(report)[name] for name, *_ in runs}
+            for kind in ("messages", "one_sided", "collectives"):
+                sizes = report["traffic"][kind]["sizes"]
+                shown |= {(kind, *pair): flow for pair, flow in cells(report, kind).items()}
+                shown |= {(kind, "size", least): (count, 0) for least, count in sizes}
+            self.assertEqual(shown, model(runs, size))
+            self.assertEqual(calls(report)["MPI_Recv"], shown["MPI_Isend"])
+            self.assertEqual([team["name"] for team in report["communicators"]], ["renamed"])
 
     def test_pretend_nodes(self):
         self.assertEqual(self.check_traffic(3, HAWSER_RANKS_PER_NODE="2")["nodes"], 2)

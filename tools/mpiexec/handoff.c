@@ -199,7 +199,7 @@ static int rank_from_launcher(void) {
     static const char *const variables[] = {"PMI_RANK", "PMIX_RANK", "SLURM_PROCID"};
     int rank;
     for (size_t i = 0; i < HW_COUNT_OF(variables); i++)
-        if (getenv(variables[i]) && hw_parse_count(getenv(variables[i]), &rank))
+        if (hw_variable_count(variables[i], &rank))
             return rank;
     quit(USAGE_ERROR, HANDOFF_FLAG " is for launchers, and none has given this process a rank");
 }

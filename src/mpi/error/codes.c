@@ -2,10 +2,9 @@
  *
  * A code that Hawser makes is its class plus a serial number, under which its text is kept until
  * RECENT_ERRORS newer ones have been made. Users' classes and codes lie above MPI_ERR_LASTCODE. */
+#include "base/backtrace.h"
 #include "mpi/face.h"
 
-#include <dlfcn.h>
-#include <execinfo.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -44,20 +43,8 @@ static size_t user_count, user_capacity;
 
 int last_used_error_code = MPI_ERR_LASTCODE;
 
-/* The outermost MPI function before the stack leaves this library for the program. */
 const char *current_call(void) {
-    void *frames[64];
-    int depth = backtrace(frames, HW_COUNT_OF(frames));
-    Dl_info here, caller;
-    const char *name = NULL;
-    dladdr(classes, &here);
-    for (int i = 0; i < depth; i++) {
-        bool inside = dladdr((char *)frames[i] - 1, &caller) && caller.dli_fbase == here.dli_fbase;
-        if (inside && caller.dli_sname)
-            name = strstr(caller.dli_sname, "MPI");
-        else if (!inside && name)
-            break;
-    }
+    const char *name = strstr(hw_backtrace_call_symbol(), "MPI");
     return name ? name : "MPI";
 }
 

@@ -1,7 +1,15 @@
 /* MPI's calls in a report. api/observed.py lists them, with the notes that are defined here. */
 #include "mpi/p2p/transfer.h"
 #include "mpi/rma/window.h"
-#include "report/report.h"
+#include "report/repeat.h"
+
+/* Part of each key that has a handle, since a handle's value may come back with another meaning. */
+static atomic_uint handle_changes;
+
+HW_INLINE uint32_t changes_so_far(void) {
+    /* Relaxed: a program orders the freeing of a handle before the next use of its value. */
+    return atomic_load_explicit(&handle_changes, memory_order_relaxed);
+}
 
 /* No argument has been checked yet. */
 HW_INLINE size_t bytes_in(MPI_Count count, MPI_Datatype datatype) {
@@ -40,13 +48,15 @@ HW_INLINE void accesses(enum hw_traffic kind, MPI_Count count, MPI_Datatype data
 }
 
 #define OBSERVED HW_OBSERVER
+#define REPEATED HW_REPEATER
 #include "observed.inc"
 #undef OBSERVED
+#undef REPEATED
 
 static void observe(void) { /* NOLINT(readability-function-size): a statement for each function */
 #define OBSERVED HW_OBSERVE
+#define REPEATED HW_REPEAT
 #include "observed.inc"
-    hw_divert_commit(hw_stand_ins_end);
 }
 
 static void start_report(void) {
