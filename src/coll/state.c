@@ -5,8 +5,14 @@
 #include "boot/boot.h"
 #include "coll/slots.h"
 
-/* Getting slots costs about as much as they save in this many calls. */
-enum { CALLS_BEFORE_SLOTS_PAIR = 64, CALLS_BEFORE_SLOTS = 16 };
+/* Getting slots takes as long as some hundreds of short calls, so a team must first show that it is
+ * in use. One that will last gets them before its messages have made the transport set up rings. */
+static uint32_t calls_before_slots(const struct hw_team *team) {
+    enum { IF_LASTING = 4, FOR_PAIR = 64, FOR_MORE = 16 };
+    if (team->is_lasting)
+        return IF_LASTING;
+    return team->size == 2 ? FOR_PAIR : FOR_MORE;
+}
 
 /* Salts for the ids of the teams within a node and among the leaders. */
 static const uint64_t node_salt = 0x6e6f646500000000, leaders_salt = 0x6c65616400000000;
@@ -54,7 +60,7 @@ struct hw_collectives *hw_collectives_create(struct hw_team *team) {
     *state = (struct hw_collectives){.spread = find_spread(team)};
     hw_list_init(&state->queue);
     if (state->spread == HW_SPREAD_ONE_NODE && team->size > 1 && hw_settings.shared_collectives)
-        state->acquire_at = team->size == 2 ? CALLS_BEFORE_SLOTS_PAIR : CALLS_BEFORE_SLOTS;
+        state->acquire_at = calls_before_slots(team);
     team->release_collectives = release;
     team->collectives = state;
     return state;
@@ -85,6 +91,7 @@ static struct hw_team *subteam(const struct hw_team *team, uint64_t salt, const 
     struct hw_group *group = hw_group_listed(peers, size);
     struct hw_team *made = hw_team_create(hw_team_id_salted(team->id, salt), group, rank);
     hw_group_release(group);
+    made->is_lasting = team->is_lasting;
     return made;
 }
 

@@ -115,6 +115,7 @@ static struct collective *keep_call(const struct comm *comm, const struct hw_col
 static struct hw_team *team_beside(const struct hw_team *parent, uint64_t salt) {
     struct hw_team *team =
         hw_team_create(hw_team_id_salted(parent->id, salt), parent->group, parent->rank);
+    team->is_lasting = parent->is_lasting;
     hw_lane_enter(parent->lane);
     team->name = parent->name ? hw_format("%s", parent->name) : NULL;
     hw_lane_leave(parent->lane);
@@ -122,7 +123,9 @@ static struct hw_team *team_beside(const struct hw_team *parent, uint64_t salt) 
 }
 
 static struct hw_team *private_team(struct hw_team *parent) {
-    return team_beside(parent, hw_team_id_next(parent, 0));
+    struct hw_team *team = team_beside(parent, hw_team_id_next(parent, 0));
+    team->is_lasting = true;
+    return team;
 }
 
 /* The standard wants blocking and nonblocking calls in one order. But other libraries count the two

@@ -10,6 +10,7 @@ static void predefine(struct comm *comm, MPI_Comm handle, const char *name, int 
     struct hw_team *team = hw_team_create(team_id_named(name, first), members, hw_job.rank - first);
     hw_group_release(members);
     hw_team_set_name(team, name);
+    team->is_lasting = true;
     *comm = (struct comm){.team = team, .local = team};
     object_predefine(&comm->object, KIND_COMM, ID_OF(handle), name);
 }
