@@ -129,7 +129,7 @@ void hw_plan_alltoall(struct hw_plan *plan) {
 void hw_plan_neighbors(struct hw_plan *plan) {
     const struct hw_neighbors *neighbors = plan->call->neighbors;
     for (int i = 0; i < neighbors->target_count; i++) {
-        int edge = neighbors->crosses_pairs ? i ^ 1 : i;
+        int edge = neighbors->is_grid ? i ^ 1 : i;
         if (neighbors->targets[edge] >= 0)
             hw_plan_send(plan, neighbors->targets[edge], hw_part(&plan->call->send, edge));
     }

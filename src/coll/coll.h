@@ -42,7 +42,7 @@ struct hw_parts {
 struct hw_neighbors {
     const int *sources, *targets;
     int source_count, target_count;
-    bool crosses_pairs; /* targets 2i and 2i + 1 change places in that order, as a grid needs */
+    bool is_grid; /* each rank's sources are its targets, and edge i is edge i ^ 1 over there */
 };
 
 /* Data whose size was not the expected one. What did not fit was dropped. */

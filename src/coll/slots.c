@@ -6,8 +6,6 @@
 #include "coll/state.h"
 #include "core/wait.h"
 
-#include <sys/mman.h>
-
 enum {
     /* An audit takes lines from the other rank's cache, so only a long wait makes one. */
     POLLS_PER_CLOCK = 16,
@@ -114,13 +112,6 @@ static uint64_t choose_start(const struct hw_slots *slots, size_t length) {
     return goes_back ? next_lap : head;
 }
 
-/* Readers then map many pages with each fault. If it fails, pages come one by one. */
-HW_COLD static void populate_ring(struct hw_slots *slots) {
-    slots->is_populated = true;
-    char *ring = slots->own->ring;
-    madvise(ring - (uintptr_t)ring % hw_page_size(), HW_SLOTS_RING, MADV_POPULATE_WRITE);
-}
-
 char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size) {
     struct hw_slots *slots = call->slots;
     if (slots->held_trays && size > HW_SLOT_PAYLOAD && !call->rereads_posts &&
@@ -145,8 +136,10 @@ char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size) {
         if (HW_UNLIKELY(disagree(slots, next, call->signature.sequence - HW_SLOTS)))
             hw_slots_audit(slots, next);
     }
-    if (HW_UNLIKELY(!slots->is_populated && start % HW_SLOTS_RING + length > 2 * SHORT_LAP))
-        populate_ring(slots);
+    if (HW_UNLIKELY(!slots->is_populated && start % HW_SLOTS_RING + length > 2 * SHORT_LAP)) {
+        slots->is_populated = true;
+        hw_slots_populate(slots->own->ring, HW_SLOTS_RING);
+    }
     slots->ring_head = start + length;
     return length ? slots->own->ring + start % HW_SLOTS_RING
                   : hw_slot_of(slots, slots->rank)->payload;
@@ -186,6 +179,8 @@ bool hw_slots_begin(struct hw_slots_call *on_slots, struct hw_team *team,
     on_slots->call = call;
     on_slots->size = size;
     on_slots->done = 0;
+    on_slots->ungiven = 0;
+    on_slots->untaken = 0;
     on_slots->spins = 0;
     on_slots->rereads_posts = false;
     begin_round(on_slots);
@@ -206,6 +201,7 @@ bool hw_slots_begin(struct hw_slots_call *on_slots, struct hw_team *team,
 }
 
 enum hw_progress hw_slots_advance(struct hw_slots_call *call) {
+    size_t unpiped = call->ungiven + call->untaken;
     for (enum hw_progress progress = HW_IDLE;; progress = HW_ADVANCED) {
         if (!call->has_posted && call->algorithm->post(call)) {
             call->has_posted = true;
@@ -214,7 +210,7 @@ enum hw_progress hw_slots_advance(struct hw_slots_call *call) {
         if (!call->has_posted || !call->algorithm->take(call)) {
             if (HW_UNLIKELY(++call->idle_polls % POLLS_PER_CLOCK == 0 || has_slept(call->slots)))
                 audit_if_late(call);
-            return progress;
+            return call->ungiven + call->untaken == unpiped ? progress : HW_ADVANCED;
         }
         hw_slots_finish_round(call->slots);
         if (HW_LIKELY(call->done >= call->size))

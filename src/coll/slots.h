@@ -118,11 +118,12 @@ struct hw_slots_call {
     const struct hw_coll_call *call;
     struct hw_signature signature;
     size_t size, done;
-    size_t piece;   /* the bytes that a round adds to `done` */
-    uint64_t shape; /* what decides the rounds, apart from the kind */
-    char *posted;   /* this rank's latest payload */
-    char *kept;     /* in an earlier one; see slots_reduce.c */
-    int awaited;    /* the ranks before this one have posted */
+    size_t piece;            /* the bytes that a round adds to `done` */
+    uint64_t shape;          /* what decides the rounds, apart from the kind */
+    char *posted;            /* this rank's latest payload */
+    char *kept;              /* in an earlier one; see slots_reduce.c */
+    size_t ungiven, untaken; /* bytes that have yet to pass its pipes; see edges.h */
+    int awaited;             /* the ranks before this one have posted */
     bool has_posted;
     bool rereads_posts; /* its own, which therefore cannot go on trays */
     unsigned spins;     /* looks at posts that may still be made without polling anything else */
@@ -145,6 +146,8 @@ bool hw_slots_choose_reduction(struct hw_slots_call *call);
 /* Steps that end with the team having slots, unless some rank cannot map them. */
 void hw_plan_acquire_slots(struct hw_plan *plan);
 void hw_slots_leave(struct hw_slots *slots);
+/* Allocates pages of the block at one stroke. Readers then map many of them with each fault. */
+HW_COLD void hw_slots_populate(void *start, size_t size);
 
 /* Ends the job if that rank's log shows a call that differs from this rank's. */
 HW_COLD void hw_slots_audit(const struct hw_slots *slots, int rank);
@@ -234,7 +237,8 @@ HW_INLINE char *hw_slots_give_up_tray(struct hw_slots *slots) {
 
 char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size);
 
-/* Room for this round's payload of at most HW_POST_MAX bytes, or NULL until others catch up. */
+/* Room for this round's payload, or NULL until others catch up. It has at most HW_POST_MAX bytes,
+ * or twice that without trays, if no later round reads it. */
 HW_INLINE char *hw_slots_reserve(struct hw_slots_call *call, size_t size) {
     struct hw_slots *slots = call->slots;
     if (slots->size == 2 && hw_slots_cell_suits(slots, hw_max(size, call->size)))

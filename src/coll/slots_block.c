@@ -6,6 +6,8 @@
 #include "coll/state.h"
 #include "core/wait.h"
 
+#include <sys/mman.h>
+
 /* Bounds a process's mappings and memory. Further teams use messages, and ask again later. */
 enum { MAX_BLOCKS = 128, RETRY_FACTOR = 8 };
 
@@ -41,6 +43,12 @@ static void reap_retired(void) {
     }
 }
 
+void hw_slots_populate(void *start, size_t size) {
+    size_t before = (uintptr_t)start % hw_page_size();
+    /* If it fails, pages come one by one. */
+    madvise((char *)start - before, before + size, MADV_POPULATE_WRITE);
+}
+
 /* Creates the block at rank 0, and elsewhere opens the one at this offset. */
 static struct hw_slots *map(struct hw_team *team, uint64_t offset) {
     size_t ranks = (size_t)team->size;
@@ -60,6 +68,7 @@ static struct hw_slots *map(struct hw_team *team, uint64_t offset) {
     struct hw_slots *slots = hw_allocate_lines(sizeof *slots + ranks * sizeof *slots->bells);
     slots->shared = (struct hw_slots_block *)block.base;
     slots->own = &slots->shared->boards[team->rank];
+    hw_slots_populate(slots->own, offsetof(struct hw_board, ring));
     slots->trays = block.base + trays_at;
     slots->held_trays = ranks == 2 ? 1U << team->rank : 0;
     slots->rank = team->rank;

@@ -1,5 +1,6 @@
 /* The collectives on slots that only move data. A round carries one piece of every part, so short
- * data costs one cache line's transfer. Long data is copied twice, by two cores at once. */
+ * data costs one cache line's transfer. Long data is copied twice, by two cores at once. Parts
+ * for single ranks that need more than a round are left to slots_uneven.c. */
 #include "coll/slots.h"
 
 enum { MUTUAL_PIECE = 64 * HW_KIB };
@@ -169,10 +170,8 @@ bool hw_slots_choose_move(struct hw_slots_call *call) {
     const struct hw_coll_call *asked = call->call;
     const struct hw_slots *slots = call->slots;
     call->shape = 0;
-    if (asked->kind == HW_COLL_NEIGHBORS)
-        return false;
     /* In an allgather, every rank knows the size of every part. */
-    if (asked->is_uneven && asked->kind != HW_COLL_ALLGATHER)
+    if (asked->neighbors || (asked->is_uneven && asked->kind != HW_COLL_ALLGATHER))
         return hw_slots_choose_uneven(call);
     call->algorithm = &algorithms[asked->kind];
     call->piece =
@@ -185,7 +184,9 @@ bool hw_slots_choose_move(struct hw_slots_call *call) {
         call->piece = hw_min(call->piece, slots->largest_portion);
     if (HW_LIKELY(call->size <= call->piece))
         return true;
+    if (asked->kind != HW_COLL_ALLGATHER)
+        return hw_slots_choose_uneven(call);
     /* Ranks that disagree on such a size would disagree on the rounds. */
     call->shape = call->size;
-    return call->piece >= HW_SHORTEST_PIECE;
+    return true;
 }

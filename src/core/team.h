@@ -20,8 +20,8 @@ struct hw_team {
     uint64_t children; /* ids derived so far */
     char *name;        /* or NULL; guarded by the lane */
 
-    bool
-        is_lasting; /* made for many collective calls; all members say the same, before the first */
+    bool is_lasting; /* made for many collectives; all members say the same, before the first */
+
     /* What the collectives keep for the team, and how they let go of it. */
     struct hw_collectives *collectives;
     void (*release_collectives)(struct hw_team *team);

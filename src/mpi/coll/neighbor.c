@@ -11,7 +11,7 @@ static int exchange(const struct form *form, MPI_Comm handle, struct side *send,
                                      .source_count = topology->in.count,
                                      .targets = topology->out.ranks,
                                      .target_count = topology->out.count,
-                                     .crosses_pairs = topology->kind == MPI_CART};
+                                     .is_grid = topology->kind == MPI_CART};
     struct hw_coll_call call;
     hw_coll_call_init(&call, HW_COLL_NEIGHBORS);
     call.is_uneven = receive->shape != EVEN;
