@@ -48,7 +48,7 @@ struct registration {
 static struct hw_list registrations = HW_LIST_EMPTY(registrations);
 static struct hw_lock delivery;
 static atomic_bool has_freed, has_had_registrations;
-static const struct record *_Atomic present;
+static const struct record *_Atomic present; /* the one whose callbacks run now */
 
 enum category event_category(int index) {
     return (size_t)index < HW_COUNT_OF(types) ? types[index].category : CATEGORIES;
@@ -65,17 +65,17 @@ static struct callback least_demanding(const struct registration *registration) 
     return (struct callback){0};
 }
 
-/* Tells of one event or, with no record, of those that were dropped. */
-static void tell_all(const struct record *record, const int64_t dropped[HW_EVENTS]) {
+/* Tells of one of the records or, with NULL, of how many were dropped. */
+static void tell_all(const struct record *record, const struct records *records) {
     tool_lock();
     HW_LIST_EACH (node, &registrations) {
         struct registration *registration = HW_CONTAINER_OF(node, struct registration, node);
         struct registration seen = *registration;
         struct callback callback = least_demanding(registration);
         tool_unlock(NULL);
-        if (!record && dropped[seen.event] && seen.on_dropped)
-            seen.on_dropped(dropped[seen.event], handle_of(&seen), 0, MPI_T_CB_REQUIRE_NONE,
-                            callback.data);
+        MPI_Count dropped = record ? 0 : records->dropped[seen.event];
+        if (dropped && seen.on_dropped)
+            seen.on_dropped(dropped, handle_of(&seen), 0, MPI_T_CB_REQUIRE_NONE, callback.data);
         if (record && callback.function && record->event == seen.event &&
             record->time >= seen.since && record->time <= seen.until)
             callback.function((MPI_T_event_instance)record, handle_of(&seen), MPI_T_CB_REQUIRE_NONE,
@@ -113,10 +113,10 @@ bool events_deliver(void) {
     struct records records = listener_take_records();
     for (size_t i = 0; i < records.count; i++) {
         present = &records.list[i];
-        tell_all(&records.list[i], NULL);
+        tell_all(&records.list[i], &records);
     }
     present = NULL;
-    tell_all(NULL, records.dropped);
+    tell_all(NULL, &records);
     free(records.list);
     free_ended(moment);
     hw_lock_release(&delivery);
