@@ -114,10 +114,10 @@ class Connections(unittest.TestCase):
         self.succeed(self.start(self.south, "connect"), server)
 
     def test_a_client_takes_its_server_along_only_while_connected(self):
-        steps = "open accept copy part accept copy hang"
+        steps = "open accept copy part accept part accept copy hang"
         server = self.start(self.north, steps, HAWSER_NETWORK_TIMEOUT="1")
         self.fails(self.start(self.south, "connect copy part abort"), "aborted")
-        client = self.start(self.south, "connect copy hang")
+        client = self.start(self.south, "connect part connect copy hang")
         os.kill(self.hanging(2)["child"], signal.SIGKILL)
         self.fails(client, "signal 9|SIGKILL")
         self.fails(server, "lost rank 0 of another job on host south")

@@ -141,7 +141,7 @@ static void part(struct comm *comm) {
     uint8_t stays = has_other_jobs(both) && comm_any_other(comm, links_the_same_jobs), any_stays;
     hw_coll_allreduce(both, &any_stays, &stays, 1, HW_OP_MAX, HW_UINT8);
     for (int rank = -1; !any_stays && (rank = next_stranger(both, rank)) < both->size;)
-        hw_ofi_part_from(job_at(both, rank));
+        hw_ofi_set_parted(job_at(both, rank), true);
     hw_team_destroy(both);
 }
 

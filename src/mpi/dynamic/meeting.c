@@ -138,8 +138,12 @@ static void gather_members(struct meeting *meeting) {
 
 static struct hw_group *meet_members(const struct member *members, int count) {
     int *peers = hw_allocate_zeroed(count, sizeof *peers);
-    for (int rank = 0; rank < count; rank++)
+    for (int rank = 0; rank < count; rank++) {
         peers[rank] = hw_ofi_meet(&members[rank].contact);
+        uint64_t job = members[rank].contact.name.job;
+        if (rank == 0 || job != members[rank - 1].contact.name.job)
+            hw_ofi_set_parted(job, false);
+    }
     struct hw_group *group = hw_group_listed(peers, count);
     free(peers);
     return group;

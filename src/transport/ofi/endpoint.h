@@ -69,7 +69,8 @@ struct hw_stream {
 
     struct hw_health {
         bool is_watched;    /* even while idle */
-        bool may_have_left; /* one of the two ends has stopped before */
+        bool has_stopped;   /* one of the two ends has, at some time */
+        bool may_have_left; /* for that reason, or since their jobs have parted */
         bool is_closed;     /* it has left, and what is sent to it vanishes */
         bool was_heard, has_lost_data;
         uint32_t acknowledged;

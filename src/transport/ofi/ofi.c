@@ -142,7 +142,7 @@ static void announce_stop(struct hw_endpoint *endpoint) {
             hw_stream_signal(stream, HW_BATCH_NUMBERED | HW_BATCH_STOPPED | HW_BATCH_WANTS_ANSWER);
         else if (stream->acknowledged != stream->sent || stream->is_waiting)
             hw_stream_signal(stream, HW_BATCH_WANTS_ANSWER);
-        stream->health.may_have_left = true;
+        stream->health.may_have_left = stream->health.has_stopped = true;
     }
     hw_endpoint_unlock(endpoint);
 }

@@ -37,8 +37,8 @@ uint32_t hw_ofi_dialect(void);
 
 /* Ends this job if a peer that it has met is lost, even while nothing is sent to it. */
 void hw_ofi_watch(int peer);
-/* From now on, the end of another job's processes is no failure. */
-void hw_ofi_part_from(uint64_t job);
+/* While this process is parted from another job, the end of that job's processes is no failure. */
+void hw_ofi_set_parted(uint64_t job, bool is_parted);
 
 void hw_ofi_open_link(struct hw_link *link);
 bool hw_ofi_poll(struct hw_port *port, const atomic_long *pending);

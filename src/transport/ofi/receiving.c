@@ -105,7 +105,7 @@ static void take_in_turn(struct hw_endpoint *endpoint, struct hw_batch *batch, i
     if (HW_UNLIKELY(!stream->is_met))
         take_contact(batch);
     if (batch->header.flags & HW_BATCH_STOPPED)
-        stream->health.may_have_left = true;
+        stream->health.may_have_left = stream->health.has_stopped = true;
     if (batch->header.flags & HW_BATCH_WANTS_ANSWER)
         hw_stream_signal(stream, HW_BATCH_ANSWER);
     if (batch->delivered == batch->size) {

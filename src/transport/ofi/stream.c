@@ -101,13 +101,14 @@ void hw_ofi_watch(int peer) {
     hw_endpoint_unlock(stream->endpoint);
 }
 
-void hw_ofi_part_from(uint64_t job) {
+void hw_ofi_set_parted(uint64_t job, bool is_parted) {
     for (int index = 0; index < HW_ENDPOINTS; index++) {
         struct hw_endpoint *endpoint = &hw_network.endpoints[index];
         hw_endpoint_lock(endpoint);
         HW_LIST_EACH (node, &endpoint->stream_list) {
             struct hw_stream *stream = HW_CONTAINER_OF(node, struct hw_stream, node);
-            stream->health.may_have_left |= stream->name.job == job;
+            if (stream->name.job == job)
+                stream->health.may_have_left = is_parted || stream->health.has_stopped;
         }
         hw_endpoint_unlock(endpoint);
     }
