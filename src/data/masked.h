@@ -9,7 +9,7 @@
 #include <immintrin.h>
 
 /* A masked load and store cost about as much as this many plain ones. */
-enum { LANES = 64, MASKED_COST = 3, GATHERED_WORDS_COST = 5 };
+enum { LANES = 64, SHORTEST_STRAND = 512, MASKED_COST = 3, GATHERED_WORDS_COST = 5 };
 
 HW_AVX512 HW_INLINE uint64_t first_lanes(size_t count) {
     return _bzhi_u64(UINT64_MAX, (unsigned)count);
@@ -48,11 +48,14 @@ struct shuffle {
     size_t rows, size; /* in one vector */
 };
 
-HW_AVX512 HW_INLINE __m512i order_for(uint64_t spread, enum hw_direction direction) {
+/* For moving the lanes in `spread` to or from as many in `dense`. */
+HW_AVX512 HW_INLINE __m512i order_for(uint64_t spread, uint64_t dense,
+                                      enum hw_direction direction) {
     __m512i lanes =
         (__m512i)((__v8du){0, 1, 2, 3, 4, 5, 6, 7} * 0x0808080808080808 + 0x0706050403020100);
-    return direction == HW_PACK ? _mm512_maskz_compress_epi8(spread, lanes)
-                                : _mm512_maskz_expand_epi8(spread, lanes);
+    uint64_t from = direction == HW_PACK ? spread : dense;
+    uint64_t to = direction == HW_PACK ? dense : spread;
+    return _mm512_maskz_expand_epi8(to, _mm512_maskz_compress_epi8(from, lanes));
 }
 
 HW_AVX512 HW_INLINE void move_lanes(uintptr_t memory, uint64_t spread, char *packed, uint64_t dense,
@@ -119,11 +122,72 @@ HW_AVX512 static bool masked_rows(const struct hw_layout *layout, struct hw_grid
     for (size_t i = 0; i < shuffle.rows; i++)
         shuffle.spread |= row_lanes << (i * (size_t)grid.row_stride);
     shuffle.size = shuffle.rows * layout->row_size;
-    shuffle.order = order_for(shuffle.spread, direction);
+    shuffle.order = order_for(shuffle.spread, first_lanes(shuffle.size), direction);
     grid.first += (size_t)layout->offsets[0];
     if (direction == HW_PACK)
         move_shuffled(shuffle, grid, layout->row_size, packed, HW_PACK);
     else
         move_shuffled(shuffle, grid, layout->row_size, packed, HW_UNPACK);
     return true;
+}
+
+enum { MOST_STRANDS = 4 };
+
+/* A whole packed vector at a time, to or from `strands` vectors of memory. */
+HW_AVX512 HW_INLINE void move_strand(size_t strands, size_t size, char *memory, char *packed,
+                                     size_t vectors, enum hw_direction direction) {
+    size_t stride = strands * size;
+    uint64_t blocks = 0, spread[MOST_STRANDS], dense[MOST_STRANDS];
+    __m512i order[MOST_STRANDS];
+    for (size_t at = 0; at < LANES; at += stride)
+        blocks |= first_lanes(size) << at;
+#pragma GCC unroll 4
+    for (size_t i = 0, filled = 0; i < strands; i++) {
+        size_t first_block = (i * LANES + stride - 1) / stride;
+        spread[i] = blocks << (first_block * stride - i * LANES);
+        size_t count = (size_t)__builtin_popcountl(spread[i]);
+        dense[i] = first_lanes(count) << filled;
+        order[i] = order_for(spread[i], dense[i], direction);
+        filled += count;
+    }
+    for (; vectors; vectors--, packed += LANES) {
+        __m512i all = direction == HW_PACK ? _mm512_setzero_si512() : _mm512_loadu_si512(packed);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < strands; i++, memory += LANES)
+            if (direction == HW_PACK)
+                all = _mm512_mask_permutexvar_epi8(all, dense[i], order[i],
+                                                   _mm512_maskz_loadu_epi8(spread[i], memory));
+            else
+                _mm512_mask_storeu_epi8(memory, spread[i], _mm512_permutexvar_epi8(order[i], all));
+        if (direction == HW_PACK)
+            _mm512_storeu_si512(packed, all);
+    }
+}
+
+HW_AVX512 HW_INLINE void move_strand_of(size_t strands, size_t size, char *memory, char *packed,
+                                        size_t vectors, enum hw_direction direction) {
+    if (direction == HW_PACK)
+        move_strand(strands, size, memory, packed, vectors, HW_PACK);
+    else
+        move_strand(strands, size, memory, packed, vectors, HW_UNPACK);
+}
+
+/* For one component of an array of pairs, triples or quadruples. Returns how many rows it has
+ * moved, which leaves less than a vector's worth, or all. */
+HW_AVX512 static size_t masked_strand(const struct hw_layout *layout, uintptr_t row,
+                                      ptrdiff_t stride, size_t rows, char *packed,
+                                      enum hw_direction direction) {
+    size_t size = layout->row_size, vectors = rows * size / LANES;
+    char *memory = (char *)(row + (size_t)layout->offsets[0]);
+    if (size > LANES / MOST_STRANDS || size & (size - 1))
+        return 0;
+    if (stride == (ptrdiff_t)(2 * size))
+        move_strand_of(2, size, memory, packed, vectors, direction);
+    else if (stride == (ptrdiff_t)(3 * size))
+        move_strand_of(3, size, memory, packed, vectors, direction);
+    else if (stride == (ptrdiff_t)(4 * size))
+        move_strand_of(4, size, memory, packed, vectors, direction);
+    else
+        return 0;
+    return rows & ~((LANES >> __builtin_ctzl(size)) - 1UL);
 }

@@ -156,6 +156,14 @@ static void move_sheet(const struct hw_layout *layout, uintptr_t row, ptrdiff_t 
 HW_INLINE void move_grid(const struct hw_layout *layout, struct hw_grid grid, char *packed,
                          enum hw_direction direction) {
 #if defined(__x86_64__)
+    if (hw_vector_level >= HW_VECTOR_AVX512 && grid.sheets == 1 && layout->parts == 1 &&
+        grid.rows * layout->row_size >= SHORTEST_STRAND) {
+        size_t done =
+            masked_strand(layout, grid.first, grid.row_stride, grid.rows, packed, direction);
+        grid.first = hw_step(grid.first, done, grid.row_stride);
+        grid.rows -= done;
+        packed += done * layout->row_size;
+    }
     if (hw_vector_level >= HW_VECTOR_AVX512 && grid.rows * grid.sheets >= FEWEST_TILE_ROWS &&
         masked_rows(layout, grid, packed, direction))
         return;

@@ -38,6 +38,23 @@ static void check_strided(void) {
     }
 }
 
+static void check_crowded(void) {
+    enum { COUNT = 11, WIDEST = 4096, SPAN = COUNT * WIDEST };
+    static char spread[SPAN], spread_wanted[SPAN];
+    for (size_t size = 1; size <= 70; size++) {
+        for (ptrdiff_t stride = 512; stride <= WIDEST; stride *= 2) {
+            const char *from = source + random_below(&seed, 1024);
+            for (size_t i = 0; i < COUNT; i++)
+                memcpy(spread_wanted + i * (size_t)stride, from + i * size, size);
+            hw_copy_strided(spread, stride, from, (ptrdiff_t)size, size, COUNT);
+            assert_true(memcmp(spread, spread_wanted, SPAN) == 0);
+            memcpy(wanted, from, COUNT * size);
+            hw_copy_strided(target, (ptrdiff_t)size, spread, stride, size, COUNT);
+            assert_true(memcmp(target, wanted, ROOM) == 0);
+        }
+    }
+}
+
 static void copies_exactly_the_bytes_asked_for(void **state) {
     (void)state;
     pattern_fill(source, ROOM, 1);
@@ -46,6 +63,7 @@ static void copies_exactly_the_bytes_asked_for(void **state) {
         check_contiguous(hw_copy);
         check_contiguous(hw_copy_streaming);
         check_strided();
+        check_crowded();
     }
 }
 

@@ -171,6 +171,23 @@ static void packs_small_structures(void **state) {
     }
 }
 
+/* So has one component of an array of pairs, triples or quadruples. */
+static void packs_components(void **state) {
+    (void)state;
+    for (int round = 0; round < 200; round++) {
+        struct model model = {0}, block = plain_model((size_t)1 << round % 5);
+        ptrdiff_t stride = (ptrdiff_t)block.size * (2 + round % 4);
+        model.layout = hw_layout_repeat(block.layout, 1, stride);
+        model_add(&model, 0, &block, 1, stride);
+        struct sample sample = sample_of(&model, 1 + random_below(&seed, 2000 / block.size));
+        size_t offset = random_below(&seed, sample.stream.size / 2 + 1);
+        check_packing(&sample, offset, sample.stream.size - offset);
+        sample_free(sample);
+        model_free(model);
+        model_free(block);
+    }
+}
+
 static void check_blocks(const struct sample *sample, const struct hw_buffer *buffer) {
     size_t at = random_below(&seed, buffer->size);
     assert_ptr_equal(hw_buffer_address(buffer, at), buffer->base + sample->stream.bytes[at]);
@@ -280,9 +297,13 @@ static void plans_stay_short(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(packs_and_unpacks_any_range), cmocka_unit_test(packs_small_structures),
-        cmocka_unit_test(tells_where_bytes_lie),       cmocka_unit_test(finds_columns),
-        cmocka_unit_test(copies_between_layouts),      cmocka_unit_test(plans_stay_short),
+        cmocka_unit_test(packs_and_unpacks_any_range),
+        cmocka_unit_test(packs_small_structures),
+        cmocka_unit_test(packs_components),
+        cmocka_unit_test(tells_where_bytes_lie),
+        cmocka_unit_test(finds_columns),
+        cmocka_unit_test(copies_between_layouts),
+        cmocka_unit_test(plans_stay_short),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
