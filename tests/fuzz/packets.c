@@ -137,6 +137,7 @@ static void seed_accesses(void) {
     sum.fetches = sum.compares = true;
     seed_transfer(HW_PACKET_ACCUMULATE, sum, block, 16);
     seed_begin();
+    SEED_EXACT(HW_PACKET_ADD, struct hw_atomic_request, {KEY, 1}, .fetches = true);
     SEED_EXACT(HW_PACKET_ATOMIC, struct hw_atomic_request, {KEY, 1}, .type = HW_INT64);
     SEED_EXACT(HW_PACKET_RDMA, struct hw_rdma_request, {KEY, 2}, .size = 8);
     SEED(HW_PACKET_REPLY, sizeof(struct hw_reply) + 8, uint64_t, NUMBER);

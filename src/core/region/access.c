@@ -24,17 +24,6 @@ static _Thread_local struct {
     unsigned times;
 } streak;
 
-/* An initialiser would clear the whole with a string instruction, which is slow to start. */
-HW_INLINE void describe(struct hw_operation *operation, unsigned kind, struct hw_buffer here,
-                        size_t offset, size_t size, const struct hw_layout *layout) {
-    operation->kind = kind;
-    operation->here = here;
-    operation->there = (struct hw_buffer){(char *)offset, size, layout};
-    operation->by_target = false;
-    operation->atomic = (struct hw_atomic){0};
-    operation->accumulation = (struct hw_accumulation){0};
-}
-
 HW_INLINE void check_range(const struct hw_target *target, const struct hw_buffer *there) {
     struct hw_span span =
         there->layout ? hw_buffer_span(there) : (struct hw_span){0, (ptrdiff_t)there->size};
@@ -114,11 +103,14 @@ static void share_work(const struct hw_target *target, const struct hw_operation
     }
 }
 
-static void send_packets(const struct hw_target *target, const struct hw_operation *operation,
-                         struct hw_access access) {
-    bool was_attended = hw_origin_start(target, operation, access);
+HW_INLINE void note_streak(const struct hw_target *target, bool was_attended) {
     streak.times = was_attended && streak.peer == target->peer ? streak.times + 1 : 0;
     streak.peer = target->peer;
+}
+
+static void send_packets(const struct hw_target *target, const struct hw_operation *operation,
+                         struct hw_access access) {
+    note_streak(target, hw_origin_start(target, operation, access));
 }
 
 static HW_NOINLINE void choose_path(struct hw_target *target, const struct hw_operation *operation,
@@ -139,16 +131,20 @@ HW_INLINE bool is_unmappable(const struct hw_target *target) {
     return !target->card.place.block_offset && !hw_target_is_direct(target, 0, 0);
 }
 
+HW_INLINE bool is_on_streak(const struct hw_target *target) {
+    return streak.times >= LONG_STREAK && streak.peer == target->peer &&
+           target->is_always_awaited && is_unmappable(target);
+}
+
 HW_INLINE void transfer(unsigned kind, struct hw_target *target, size_t offset,
                         const struct hw_layout *layout, const struct hw_buffer *here,
                         struct hw_access access) {
     if (here->size == 0)
         return;
     struct hw_operation operation;
-    describe(&operation, kind, *here, offset, here->size, layout);
+    hw_describe(&operation, kind, *here, offset, here->size, layout);
     check_range(target, &operation.there);
-    if (streak.times >= LONG_STREAK && streak.peer == target->peer && here->size < SMALLEST_SPLIT &&
-        target->is_always_awaited && is_unmappable(target))
+    if (here->size < SMALLEST_SPLIT && is_on_streak(target))
         send_packets(target, &operation, access);
     else
         choose_path(target, &operation, access);
@@ -157,6 +153,15 @@ HW_INLINE void transfer(unsigned kind, struct hw_target *target, size_t offset,
 void hw_put_buffer(struct hw_target *target, size_t offset, const struct hw_layout *layout,
                    const struct hw_buffer *from, struct hw_access access) {
     transfer(HW_PACKET_PUT, target, offset, layout, from, access);
+}
+
+void hw_put_word(struct hw_target *target, size_t offset, const void *word,
+                 struct hw_access access) {
+    if (is_on_streak(target) && hw_target_holds(target, offset, sizeof(uint64_t)))
+        note_streak(target, hw_origin_put_word(target, offset, word, access));
+    else
+        hw_put_buffer(target, offset, NULL,
+                      &(struct hw_buffer){(char *)word, sizeof(uint64_t), NULL}, access);
 }
 
 void hw_get_buffer(struct hw_target *target, size_t offset, const struct hw_layout *layout,
@@ -168,8 +173,8 @@ void hw_atomic_anywhere(struct hw_target *target, size_t offset, struct hw_atomi
                         void *fetched, struct hw_access access) {
     size_t size = hw_type_size(atomic.type);
     struct hw_operation operation;
-    describe(&operation, HW_PACKET_ATOMIC, hw_bytes(fetched, fetched ? size : 0), offset, size,
-             NULL);
+    hw_describe(&operation, HW_PACKET_ATOMIC, hw_bytes(fetched, fetched ? size : 0), offset, size,
+                NULL);
     operation.atomic = atomic;
     check_range(target, &operation.there);
     if (hw_target_map(target))
@@ -190,15 +195,29 @@ void hw_accumulate_at(struct hw_target *target, size_t offset, const struct hw_l
         return;
     }
     struct hw_operation operation;
-    describe(&operation, HW_PACKET_ACCUMULATE, accumulation->fetched, offset, there.size, layout);
+    hw_describe(&operation, HW_PACKET_ACCUMULATE, accumulation->fetched, offset, there.size,
+                layout);
     operation.accumulation = *accumulation;
     hw_origin_start(target, &operation, access);
+}
+
+void hw_add_at(struct hw_target *target, size_t offset, size_t size, uint64_t addend, void *fetched,
+               struct hw_access access) {
+    check_range(target, &(struct hw_buffer){(char *)offset, size, NULL});
+    if (is_unmappable(target) || !hw_target_map(target)) {
+        hw_origin_add(target, offset, size, addend, fetched, access);
+        return;
+    }
+    uint64_t old = hw_add_locked(target->lock, target->base + offset, size, addend);
+    if (fetched)
+        hw_bits_store(fetched, size, old);
 }
 
 struct hw_card hw_target_find(const struct hw_target *target, size_t offset, struct hw_lane *lane) {
     struct hw_card card = {0};
     struct hw_operation operation;
-    describe(&operation, HW_PACKET_FIND, hw_bytes(&card, sizeof card), offset, sizeof card, NULL);
+    hw_describe(&operation, HW_PACKET_FIND, hw_bytes(&card, sizeof card), offset, sizeof card,
+                NULL);
     hw_origin_start(target, &operation, (struct hw_access){.lane = lane});
     return card;
 }

@@ -61,6 +61,10 @@ void hw_put_buffer(struct hw_target *target, size_t offset, const struct hw_layo
 void hw_get_buffer(struct hw_target *target, size_t offset, const struct hw_layout *layout,
                    const struct hw_buffer *to, struct hw_access access);
 
+/* A short cut for 8 plain bytes to a target that is not mapped. */
+void hw_put_word(struct hw_target *target, size_t offset, const void *word,
+                 struct hw_access access);
+
 HW_INLINE void hw_put(struct hw_target *target, size_t offset, const void *from, size_t size,
                       struct hw_access access) {
     if (hw_target_is_direct(target, offset, size))

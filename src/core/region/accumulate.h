@@ -23,7 +23,11 @@ struct hw_accumulation {
 void hw_accumulate_at(struct hw_target *target, size_t offset, const struct hw_layout *layout,
                       const struct hw_accumulation *accumulation, struct hw_access access);
 
-/* The same on memory of this process. */
+/* A short cut for the sum of one integer of 4 or 8 bytes. `fetched` may be NULL. */
+void hw_add_at(struct hw_target *target, size_t offset, size_t size, uint64_t addend, void *fetched,
+               struct hw_access access);
+
+/* Accumulates in memory of this process. */
 void hw_accumulate_locked(struct hw_lock *lock, const struct hw_buffer *to,
                           const struct hw_accumulation *accumulation);
 

@@ -27,6 +27,7 @@ struct pending {
 };
 
 struct channel {
+    int peer;
     struct hw_route *route;
     struct pending *oldest, *unsent, *newest;
     uint64_t requests; /* sent so far */
@@ -43,6 +44,7 @@ struct channel {
 /* Each is guarded by its lane. */
 static struct origin {
     HW_OWN_LINE struct hw_map channels; /* by peer */
+    struct channel *latest;
     struct pending *spare;
     atomic_long operations;
     struct hw_completion overtakable; /* those to this node, where there are quicker paths */
@@ -52,18 +54,18 @@ static struct origin *origin_of(const struct hw_lane *lane) {
     return &origins[lane->port.lane];
 }
 
-static bool fetches(const struct hw_operation *operation) {
+HW_INLINE bool fetches(const struct hw_operation *operation) {
     return operation->kind != HW_PACKET_PUT && operation->here.size > 0;
 }
 
-static void count_out(struct hw_completion **completion) {
+HW_INLINE void count_out(struct hw_completion **completion) {
     if (*completion)
         hw_completion_add(*completion, -1);
     *completion = NULL;
 }
 
-static void write_payload(struct hw_route *route, char *data, const struct hw_buffer *source,
-                          size_t start, size_t size) {
+HW_INLINE void write_payload(struct hw_route *route, char *data, const struct hw_buffer *source,
+                             size_t start, size_t size) {
     if (size <= 2 * sizeof(uint64_t) && !source->layout)
         hw_access_copy(data, source->base + start, size);
     else if (route->link.local_rank >= 0)
@@ -118,8 +120,8 @@ HW_INLINE bool send_transfer(struct hw_route *route, const struct hw_operation *
     return true;
 }
 
-static bool send_atomic(struct hw_link *link, const struct hw_operation *operation,
-                        struct hw_request_header header) {
+HW_INLINE bool send_atomic(struct hw_link *link, const struct hw_operation *operation,
+                           struct hw_request_header header) {
     struct hw_atomic_request *request = hw_link_reserve(link, sizeof *request);
     if (!request)
         return false;
@@ -134,8 +136,9 @@ static bool send_atomic(struct hw_link *link, const struct hw_operation *operati
     return true;
 }
 
-static bool is_atomic(const struct hw_operation *operation) {
-    return operation->kind == HW_PACKET_ATOMIC || operation->kind == HW_PACKET_FIND;
+HW_INLINE bool is_atomic(const struct hw_operation *operation) {
+    return operation->kind == HW_PACKET_ATOMIC || operation->kind == HW_PACKET_ADD ||
+           operation->kind == HW_PACKET_FIND;
 }
 
 /* Returns how many bytes the request covers, or 0 if it found no room. */
@@ -168,7 +171,7 @@ HW_INLINE bool send_at_once(struct channel *channel, const struct hw_operation *
                          (struct portion){0, there->size, &run, 1, !channel->oldest});
 }
 
-static void note_request(struct channel *channel, struct pending *pending, size_t covered) {
+HW_INLINE void note_request(struct channel *channel, struct pending *pending, size_t covered) {
     const struct hw_operation *operation = &pending->operation;
     channel->requests++;
     channel->reply_bytes += fetches(operation) ? covered + HW_CACHE_LINE : 0;
@@ -275,25 +278,33 @@ static void resume(struct channel *channel) {
     }
 }
 
-static struct channel *channel_to(struct hw_lane *lane, int peer) {
-    struct hw_map *channels = &origin_of(lane)->channels;
-    struct channel *channel = hw_map_find(channels, (uint64_t)peer);
-    if (HW_UNLIKELY(!channel)) {
-        channel = hw_allocate_lines(sizeof *channel);
-        channel->route = hw_route_between(lane, peer, HW_SERVICE_LANE);
-        channel->outgoing.emit = emit;
-        hw_map_set(channels, (uint64_t)peer, channel);
-    }
-    return channel;
+HW_INLINE struct channel *find_channel(struct origin *origin, int peer) {
+    if (HW_LIKELY(origin->latest && origin->latest->peer == peer))
+        return origin->latest;
+    return hw_map_find(&origin->channels, (uint64_t)peer);
 }
 
-static bool has_layouts(const struct hw_operation *operation) {
+HW_INLINE struct channel *channel_to(struct hw_lane *lane, int peer) {
+    struct origin *origin = origin_of(lane);
+    struct channel *channel = find_channel(origin, peer);
+    if (HW_UNLIKELY(!channel)) {
+        channel = hw_allocate_lines(sizeof *channel);
+        channel->peer = peer;
+        channel->route = hw_route_between(lane, peer, HW_SERVICE_LANE);
+        channel->outgoing.emit = emit;
+        hw_map_set(&origin->channels, (uint64_t)peer, channel);
+    }
+    return origin->latest = channel;
+}
+
+HW_INLINE bool has_layouts(const struct hw_operation *operation) {
     return operation->here.layout || operation->there.layout ||
            operation->accumulation.operand.layout;
 }
 
-static void enqueue(struct origin *origin, struct channel *channel,
-                    const struct hw_operation *operation, uint64_t key, struct hw_access access) {
+HW_INLINE void enqueue(struct origin *origin, struct channel *channel,
+                       const struct hw_operation *operation, uint64_t key,
+                       struct hw_access access) {
     struct pending *pending = origin->spare;
     if (pending)
         origin->spare = pending->next;
@@ -342,14 +353,22 @@ HW_INLINE void retire_oldest(struct origin *origin, struct channel *channel) {
     origin->spare = pending;
 }
 
-bool hw_origin_start(const struct hw_target *target, const struct hw_operation *operation,
+HW_INLINE bool is_full(const struct origin *origin) {
+    /* Relaxed: threads that pass together exceed the bound by one each. */
+    return atomic_load_explicit(&origin->operations, memory_order_relaxed) >= MAX_OPERATIONS;
+}
+
+static HW_NOINLINE void await_room(struct hw_lane *lane) {
+    for (struct hw_waiter waiter = hw_waiter(lane); is_full(origin_of(lane));)
+        hw_wait_step(&waiter);
+}
+
+HW_INLINE bool start(const struct hw_target *target, const struct hw_operation *operation,
                      struct hw_access access) {
     struct hw_lane *lane = access.lane;
     struct origin *origin = origin_of(lane);
-    /* Relaxed: threads that pass together exceed the bound by one each. */
-    for (struct hw_waiter waiter = hw_waiter(lane);
-         atomic_load_explicit(&origin->operations, memory_order_relaxed) >= MAX_OPERATIONS;)
-        hw_wait_step(&waiter);
+    if (HW_UNLIKELY(is_full(origin)))
+        await_room(lane);
 
     struct hw_completion own = {0};
     hw_lane_enter(lane);
@@ -370,7 +389,29 @@ bool hw_origin_start(const struct hw_target *target, const struct hw_operation *
     return is_attended;
 }
 
-static void take_data(struct channel *channel, const char *data, size_t size) {
+bool hw_origin_start(const struct hw_target *target, const struct hw_operation *operation,
+                     struct hw_access access) {
+    return start(target, operation, access);
+}
+
+bool hw_origin_put_word(const struct hw_target *target, size_t offset, const void *word,
+                        struct hw_access access) {
+    struct hw_operation put;
+    hw_describe(&put, HW_PACKET_PUT, hw_bytes(word, sizeof(uint64_t)), offset, sizeof(uint64_t),
+                NULL);
+    return start(target, &put, access);
+}
+
+void hw_origin_add(const struct hw_target *target, size_t offset, size_t size, uint64_t addend,
+                   void *fetched, struct hw_access access) {
+    struct hw_operation add;
+    hw_describe(&add, HW_PACKET_ADD, hw_bytes(fetched, fetched ? size : 0), offset, size, NULL);
+    add.atomic.type = size == sizeof(uint32_t) ? HW_UINT32 : HW_UINT64;
+    add.atomic.operand = addend;
+    start(target, &add, access);
+}
+
+HW_INLINE void take_data(struct channel *channel, const char *data, size_t size) {
     struct pending *pending = channel->oldest;
     if (!pending || !fetches(&pending->operation) || size > pending->sent - pending->received)
         hw_region_bad_packet(&channel->route->link, "it brings data that nobody asked for");
@@ -407,7 +448,7 @@ void hw_origin_take_reply(struct hw_link *from, const void *packet, size_t size)
     if (from->port->lane == HW_SERVICE_LANE || size < sizeof *reply)
         hw_region_bad_packet(from, "it is no reply");
     struct origin *origin = &origins[from->port->lane];
-    struct channel *channel = hw_map_find(&origin->channels, (uint64_t)from->peer);
+    struct channel *channel = find_channel(origin, from->peer);
     if (!channel || reply->number > channel->requests)
         hw_region_bad_packet(from, "it answers no request");
 
@@ -423,9 +464,9 @@ void hw_origin_take_reply(struct hw_link *from, const void *packet, size_t size)
         hw_wake_threads();
 }
 
-static bool has_operations(struct hw_lane *lane, int peer) {
+HW_INLINE bool has_operations(struct hw_lane *lane, int peer) {
     hw_lane_enter(lane);
-    const struct channel *channel = hw_map_find(&origin_of(lane)->channels, (uint64_t)peer);
+    const struct channel *channel = find_channel(origin_of(lane), peer);
     bool has_some = channel && channel->oldest;
     hw_lane_leave(lane);
     return has_some;
@@ -434,7 +475,7 @@ static bool has_operations(struct hw_lane *lane, int peer) {
 static struct channel *channel_awaiting(struct hw_link *from, bool is_whole) {
     int lane = from->port->lane;
     struct channel *channel =
-        lane == HW_SERVICE_LANE ? NULL : hw_map_find(&origins[lane].channels, (uint64_t)from->peer);
+        lane == HW_SERVICE_LANE ? NULL : find_channel(&origins[lane], from->peer);
     if (!is_whole || !channel || !channel->has_asked_target)
         hw_region_bad_packet(from, "it answers no request");
     return channel;

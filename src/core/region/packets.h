@@ -17,6 +17,7 @@ enum {
     HW_PACKET_DECLINE, /* of an RDMA request, which the origin then makes again in pieces */
     HW_PACKET_LEASE,
     HW_PACKET_ACCUMULATE,
+    HW_PACKET_ADD,  /* has the form of an atomic, but is an accumulate of one integer */
     HW_PACKET_FIND, /* has the form of an atomic, and fetches a card */
 };
 
@@ -82,9 +83,25 @@ struct hw_operation {
     struct hw_accumulation accumulation;
 };
 
+/* An initialiser would clear the whole with a string instruction, which is slow to start. */
+HW_INLINE void hw_describe(struct hw_operation *operation, unsigned kind, struct hw_buffer here,
+                           size_t offset, size_t size, const struct hw_layout *layout) {
+    operation->kind = kind;
+    operation->here = here;
+    operation->there = (struct hw_buffer){(char *)offset, size, layout};
+    operation->by_target = false;
+    operation->atomic = (struct hw_atomic){0};
+    operation->accumulation = (struct hw_accumulation){0};
+}
+
 /* Returns whether the target was found attending; see core/attend.h. */
 bool hw_origin_start(const struct hw_target *target, const struct hw_operation *operation,
                      struct hw_access access);
+/* The same for the two commonest operations, in half the instructions. */
+bool hw_origin_put_word(const struct hw_target *target, size_t offset, const void *word,
+                        struct hw_access access);
+void hw_origin_add(const struct hw_target *target, size_t offset, size_t size, uint64_t addend,
+                   void *fetched, struct hw_access access);
 /* Whether the lane has no operation under way to the peer, which a direct copy could overtake. */
 bool hw_origin_is_idle(struct hw_lane *lane, int peer);
 hw_packet_handler hw_origin_take_reply, hw_origin_take_decline, hw_origin_take_lease;
@@ -98,9 +115,9 @@ size_t hw_list_runs(const struct hw_operation *operation, size_t start, struct h
 
 /* service.c */
 /* Lets packets reach the region, and gives it its key. */
-void hw_service_add(struct hw_region *region);
-void hw_service_remove(struct hw_region *region);
+void hw_service_open(struct hw_region *region);
+void hw_service_close(struct hw_region *region);
 hw_packet_handler hw_service_put, hw_service_get, hw_service_atomic, hw_service_rdma;
-hw_packet_handler hw_service_accumulate, hw_service_find;
+hw_packet_handler hw_service_accumulate, hw_service_add, hw_service_find;
 
 _Noreturn HW_COLD void hw_region_bad_packet(const struct hw_link *from, const char *fault);

@@ -19,6 +19,7 @@ static void set_handlers(void) {
     hw_packet_handlers[HW_PACKET_GET] = hw_service_get;
     hw_packet_handlers[HW_PACKET_ATOMIC] = hw_service_atomic;
     hw_packet_handlers[HW_PACKET_ACCUMULATE] = hw_service_accumulate;
+    hw_packet_handlers[HW_PACKET_ADD] = hw_service_add;
     hw_packet_handlers[HW_PACKET_FIND] = hw_service_find;
     hw_packet_handlers[HW_PACKET_RDMA] = hw_service_rdma;
     hw_packet_handlers[HW_PACKET_DECLINE] = hw_origin_take_decline;
@@ -35,13 +36,13 @@ void hw_region_open(struct hw_region *region, void *base, size_t size, int membe
         region->targets = hw_allocate_zeroed((size_t)members, sizeof *region->targets);
     hw_mappable_find(base, size, &region->card.place);
     private_regions += is_private(region);
-    hw_service_add(region);
+    hw_service_open(region);
     if (size && hw_job.size > 1 && (is_private(region) || hw_job.node_count > 1))
         hw_helper_start();
 }
 
 void hw_region_close(struct hw_region *region) {
-    hw_service_remove(region);
+    hw_service_close(region);
     private_regions -= is_private(region);
     free(region->targets);
     *region = (struct hw_region){0};

@@ -6,9 +6,11 @@
 #include "core/region/packets.h"
 #include "transport/shm/kernel_copy.h"
 
-/* Held while a request is served, so that a region cannot close under it. */
 static struct hw_lock regions_lock;
 static struct hw_table regions;
+/* That of the latest request. Changing it takes the service lane too, so it cannot close under the
+ * request, and the next request for it needs no other lock. */
+static struct hw_region *latest;
 
 /* Puts are answered once per poll and origin. The service lane guards this. */
 static enum hw_progress answer_owed(struct hw_task *task);
@@ -18,19 +20,32 @@ static struct {
     struct hw_task task;
 } owed = {.task = {.advance = answer_owed, .holds_lane = true}};
 
-void hw_service_add(struct hw_region *region) {
+void hw_service_open(struct hw_region *region) {
     static uint64_t serial;
     hw_lock_take(&regions_lock);
     region->card.key = hw_mix(hw_job_id, serial++) << 32 | hw_table_add(&regions, region);
     hw_lock_release(&regions_lock);
 }
 
-void hw_service_remove(struct hw_region *region) {
+static void forget(const struct hw_region *region) {
+    struct hw_lane *lane = hw_lane(HW_SERVICE_LANE);
+    hw_lock_take(&lane->lock);
+    hw_lock_take(&regions_lock);
+    if (latest == region)
+        latest = NULL;
+    hw_lock_release(&regions_lock);
+    hw_lock_release(&lane->lock);
+}
+
+void hw_service_close(struct hw_region *region) {
     hw_lock_take(&regions_lock);
     hw_table_remove(&regions, (uint32_t)region->card.key);
+    bool is_latest = latest == region;
+    hw_lock_release(&regions_lock);
+    if (is_latest)
+        forget(region);
     if (region->exposure)
         hw_rdma_withdraw(region->exposure);
-    hw_lock_release(&regions_lock);
 }
 
 HW_INLINE void reply(struct hw_route *route, uint64_t number, const void *data, size_t size) {
@@ -56,26 +71,34 @@ static enum hw_progress answer_owed(struct hw_task *task) {
     return HW_FINISHED;
 }
 
-/* Returns the request's region, which stays open until end_request. */
+static HW_NOINLINE void turn_to_region(struct hw_link *from, uint64_t key) {
+    hw_lock_take(&regions_lock);
+    latest = hw_table_find(&regions, (uint32_t)key);
+    if (!latest || latest->card.key != key)
+        hw_region_bad_packet(from, "its window, heap or segment does not exist");
+    hw_lock_release(&regions_lock);
+}
+
+/* Returns the request's region. */
 HW_INLINE struct hw_region *begin_request(struct hw_link *from, const void *packet, bool is_whole) {
     const struct hw_request_header *header = packet;
     if (from->port->lane != HW_SERVICE_LANE || !is_whole)
         hw_region_bad_packet(from, "it is no request");
     if (owed.route && owed.route != hw_route_of(from))
         answer_owed(NULL);
-    hw_lock_take(&regions_lock);
-    struct hw_region *region = hw_table_find(&regions, (uint32_t)header->key);
-    if (!region || region->card.key != header->key)
-        hw_region_bad_packet(from, "its window, heap or segment does not exist");
-    return region;
+    if (HW_UNLIKELY(!latest || latest->card.key != header->key))
+        turn_to_region(from, header->key);
+    return latest;
 }
 
 static void end_request(struct hw_link *from, const struct hw_request_header *header,
                         bool was_answered) {
-    hw_lock_release(&regions_lock);
     owed.route = was_answered ? NULL : hw_route_of(from);
     owed.number = header->number;
-    hw_task_schedule(hw_route_lane(hw_route_of(from)), &owed.task);
+    if (was_answered)
+        hw_wake_unannounced();
+    else
+        hw_task_schedule(hw_route_lane(hw_route_of(from)), &owed.task);
 }
 
 static bool holds_block(const struct hw_region *region, uint64_t offset, size_t size) {
@@ -195,6 +218,13 @@ void hw_service_get(struct hw_link *from, const void *packet, size_t size) {
     end_request(from, &request->header, true);
 }
 
+HW_INLINE struct hw_lock *checked_lock(struct hw_link *from, const struct hw_region *region) {
+    struct hw_lock *lock = region->lock;
+    if (!lock)
+        hw_region_bad_packet(from, "only a window takes accumulates");
+    return lock;
+}
+
 /* Says what is to be done, and leaves out where the fetched bytes go. */
 HW_INLINE struct hw_accumulation checked_accumulation(struct hw_link *from, const void *packet,
                                                       size_t size, size_t total) {
@@ -230,15 +260,14 @@ static HW_NOINLINE void accumulate_scattered(struct hw_link *from, struct hw_reg
 void hw_service_accumulate(struct hw_link *from, const void *packet, size_t size) {
     const struct hw_transfer_request *request = packet;
     struct hw_region *region = begin_request(from, packet, has_its_runs(request, size));
-    if (!region->lock)
-        hw_region_bad_packet(from, "only a window takes accumulates");
+    struct hw_lock *lock = checked_lock(from, region);
     size_t total = checked_total(from, request);
     struct hw_accumulation accumulation = checked_accumulation(from, packet, size, total);
     _Alignas(HW_CACHE_LINE) char fetched[HW_PAYLOAD_MAX];
     accumulation.fetched = hw_bytes(fetched, request->fetches ? total : 0);
     if (request->run_count == 1 && request->runs->count == 1) {
         struct hw_buffer to = hw_bytes(checked_address(from, region, *request->runs), total);
-        hw_accumulate_locked(region->lock, &to, &accumulation);
+        hw_accumulate_locked(lock, &to, &accumulation);
     } else {
         accumulate_scattered(from, region, request, &accumulation, total);
     }
@@ -248,6 +277,26 @@ void hw_service_accumulate(struct hw_link *from, const void *packet, size_t size
     }
     reply(hw_route_of(from), request->header.number, fetched, total);
     end_request(from, &request->header, true);
+}
+
+HW_INLINE void end_atomic(struct hw_link *from, const struct hw_atomic_request *request,
+                          uint64_t old, size_t size) {
+    if (request->fetches) {
+        uint64_t fetched;
+        hw_bits_store(&fetched, size, old);
+        reply(hw_route_of(from), request->header.number, &fetched, size);
+    }
+    end_request(from, &request->header, request->fetches);
+}
+
+void hw_service_add(struct hw_link *from, const void *packet, size_t size) {
+    const struct hw_atomic_request *request = packet;
+    struct hw_region *region = begin_request(from, packet, size == sizeof *request);
+    size_t word_size = request->type == HW_UINT32 ? sizeof(uint32_t) : sizeof(uint64_t);
+    char *word = checked_address(
+        from, region, (struct hw_run){.offset = request->offset, .size = word_size, .count = 1});
+    uint64_t old = hw_add_locked(checked_lock(from, region), word, word_size, request->operand);
+    end_atomic(from, request, old, word_size);
 }
 
 void hw_service_find(struct hw_link *from, const void *packet, size_t size) {
@@ -314,8 +363,7 @@ void hw_service_rdma(struct hw_link *from, const void *packet, size_t size) {
                  (int64_t)transfer.size);
     else
         hw_route_post(route, HW_PACKET_DECLINE, NULL, 0, NULL, 0);
-    /* What is owed for earlier requests stays owed, and must not cover this one. */
-    hw_lock_release(&regions_lock);
+    /* No end_request: what is owed for earlier requests must not cover this one. */
 }
 
 static bool is_valid_atomic(unsigned op, unsigned type) {
@@ -334,10 +382,5 @@ void hw_service_atomic(struct hw_link *from, const void *packet, size_t size) {
         hw_region_bad_packet(from, "its atomic is not aligned");
     uint64_t old =
         hw_atomic_apply(word, request->op, request->type, request->operand, request->compare);
-    if (request->fetches) {
-        uint64_t fetched;
-        hw_bits_store(&fetched, word_size, old);
-        reply(hw_route_of(from), request->header.number, &fetched, word_size);
-    }
-    end_request(from, &request->header, request->fetches);
+    end_atomic(from, request, old, word_size);
 }

@@ -59,11 +59,11 @@ static int accumulate(const struct local *origin, const struct local *result,
     return start(window, remote, type, &accumulation, request);
 }
 
-/* An integer of 4 or 8 bytes in mapped memory. */
+/* An integer of 4 or 8 bytes in a window. */
 struct word {
-    char *address;
-    size_t size;
-    struct hw_lock *lock;
+    struct hw_target *target;
+    size_t offset, size;
+    bool is_direct;
 };
 
 /* False in any doubt. */
@@ -74,17 +74,30 @@ HW_INLINE bool find_word(struct word *word, const void *origin, MPI_Datatype dat
         HW_UNLIKELY(type->family != FAMILY_INTEGER) ||
         HW_UNLIKELY(type->size != sizeof(uint64_t) && type->size != sizeof(uint32_t)))
         return false;
-    size_t offset;
-    struct hw_target *target =
-        access_quickly(FIND_EARLY(KIND_WIN, win), rank, displacement, &offset);
-    if (HW_UNLIKELY(!target) || !hw_target_is_direct(target, offset, type->size))
+    word->size = type->size;
+    word->target = access_quickly(FIND_EARLY(KIND_WIN, win), rank, displacement, &word->offset);
+    if (HW_UNLIKELY(!word->target))
         return false;
-    *word = (struct word){target->base + offset, type->size, target->lock};
-    return true;
+    word->is_direct = hw_target_is_direct(word->target, word->offset, word->size);
+    return word->is_direct || hw_target_holds(word->target, word->offset, word->size);
 }
 
-HW_INLINE uint64_t add_to_word(struct word word, const void *origin) {
-    return hw_add_locked(word.lock, word.address, word.size, hw_bits_load(origin, word.size));
+static HW_NOINLINE int add_indirectly(struct hw_target *target, size_t offset, size_t size,
+                                      uint64_t addend, void *result, MPI_Win win) {
+    hw_add_at(target, offset, size, addend, result, window_access(FIND_EARLY(KIND_WIN, win)));
+    return MPI_SUCCESS;
+}
+
+/* Fetches if `result` is set. */
+HW_INLINE int add_to_word(struct word word, const void *origin, void *result, MPI_Win win) {
+    uint64_t addend = hw_bits_load(origin, word.size);
+    if (HW_UNLIKELY(!word.is_direct))
+        return add_indirectly(word.target, word.offset, word.size, addend, result, win);
+    uint64_t old =
+        hw_add_locked(word.target->lock, word.target->base + word.offset, word.size, addend);
+    if (result)
+        hw_bits_store(result, word.size, old);
+    return MPI_SUCCESS;
 }
 
 /* Takes the commonest calls, with one predefined type throughout. Returns false if it has done
@@ -129,10 +142,8 @@ int PMPI_Accumulate_c(const void *origin, MPI_Count count, MPI_Datatype datatype
     struct word word;
     bool is_uniform = count == target_count && datatype == target_datatype;
     if (is_uniform && count == 1 && op == MPI_SUM &&
-        find_word(&word, origin, datatype, rank, displacement, win)) {
-        add_to_word(word, origin);
-        return MPI_SUCCESS;
-    }
+        find_word(&word, origin, datatype, rank, displacement, win))
+        return add_to_word(word, origin, NULL, win);
     if (is_uniform &&
         accumulate_quickly(origin, NULL, count, datatype, rank, displacement, op, win))
         return MPI_SUCCESS;
@@ -198,8 +209,7 @@ int PMPI_Fetch_and_op(const void *origin, void *result, MPI_Datatype datatype, i
     if (HW_UNLIKELY(op != MPI_SUM) || HW_UNLIKELY(!is_address(result)) ||
         !find_word(&word, origin, datatype, rank, displacement, win))
         return fetch_and_op(origin, result, datatype, rank, displacement, op, win);
-    hw_bits_store(result, word.size, add_to_word(word, origin));
-    return MPI_SUCCESS;
+    return add_to_word(word, origin, result, win);
 }
 
 static HW_NOINLINE int compare_and_swap(const void *origin, const void *compare, void *result,
@@ -226,11 +236,11 @@ int PMPI_Compare_and_swap(const void *origin, const void *compare, void *result,
                           MPI_Datatype datatype, int rank, MPI_Aint displacement, MPI_Win win) {
     struct word word;
     if (HW_UNLIKELY(!is_address(compare)) || HW_UNLIKELY(!is_address(result)) ||
-        !find_word(&word, origin, datatype, rank, displacement, win))
+        !find_word(&word, origin, datatype, rank, displacement, win) || !word.is_direct)
         return compare_and_swap(origin, compare, result, datatype, rank, displacement, win);
     uint64_t old =
-        hw_swap_locked(word.lock, word.address, word.size, hw_bits_load(compare, word.size),
-                       hw_bits_load(origin, word.size));
+        hw_swap_locked(word.target->lock, word.target->base + word.offset, word.size,
+                       hw_bits_load(compare, word.size), hw_bits_load(origin, word.size));
     hw_bits_store(result, word.size, old);
     return MPI_SUCCESS;
 }

@@ -54,51 +54,50 @@ HW_INLINE struct hw_target *find_plainly(const void *origin, MPI_Count count, MP
     return access_quickly(FIND_EARLY(KIND_WIN, win), rank, displacement, offset);
 }
 
-HW_INLINE int transfer_quickly(enum direction direction, void *origin, MPI_Count count,
-                               MPI_Datatype datatype, int rank, MPI_Aint displacement,
-                               MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win) {
-    size_t offset, size;
-    struct hw_target *target =
-        find_plainly(origin, count, datatype, rank, displacement, win, &offset, &size);
-    if (!target || datatype != target_datatype || count != target_count ||
-        !hw_target_holds(target, offset, size))
-        return transfer(direction, origin, count, datatype,
-                        &(struct remote){rank, displacement, target_count, target_datatype}, win,
-                        NULL);
-    if (hw_target_is_direct(target, offset, size))
-        copy_directly(direction, origin, target->base + offset, size);
+/* Out of line, so that the mapped case needs few registers. */
+static HW_NOINLINE void move_bytes(enum direction direction, struct hw_target *target,
+                                   size_t offset, void *origin, size_t size, MPI_Win win) {
+    struct hw_access counting = window_access(FIND_EARLY(KIND_WIN, win));
+    if (direction == PUT && size == sizeof(uint64_t))
+        hw_put_word(target, offset, origin, counting);
     else
-        move(direction, target, offset, NULL, &(struct hw_buffer){origin, size, NULL},
-             window_access(FIND_EARLY(KIND_WIN, win)));
-    return MPI_SUCCESS;
+        move(direction, target, offset, NULL, &(struct hw_buffer){origin, size, NULL}, counting);
 }
 
-/* The commonest case alone needs few registers. Returns false if it has done nothing. */
-HW_INLINE bool transfer_mapped(enum direction direction, void *origin, MPI_Count count,
-                               MPI_Datatype datatype, int rank, MPI_Aint displacement,
-                               MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win) {
+/* Returns false if it has done nothing. */
+HW_INLINE bool transfer_plainly(enum direction direction, void *origin, MPI_Count count,
+                                MPI_Datatype datatype, int rank, MPI_Aint displacement,
+                                MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win) {
     if (HW_UNLIKELY(datatype != target_datatype) || HW_UNLIKELY(count != target_count))
         return false;
     size_t offset, size;
     struct hw_target *target =
         find_plainly(origin, count, datatype, rank, displacement, win, &offset, &size);
-    if (HW_UNLIKELY(!target) || !hw_target_is_direct(target, offset, size))
+    if (HW_UNLIKELY(!target))
         return false;
-    copy_directly(direction, origin, target->base + offset, size);
+    if (hw_target_is_direct(target, offset, size))
+        copy_directly(direction, origin, target->base + offset, size);
+    else if (hw_target_holds(target, offset, size))
+        move_bytes(direction, target, offset, origin, size, win);
+    else
+        return false;
     return true;
 }
 
 HW_NOINLINE int PMPI_Put_c(const void *origin, MPI_Count count, MPI_Datatype datatype, int rank,
                            MPI_Aint displacement, MPI_Count target_count,
                            MPI_Datatype target_datatype, MPI_Win win) {
-    return transfer_quickly(PUT, (void *)origin, count, datatype, rank, displacement, target_count,
-                            target_datatype, win);
+    if (transfer_plainly(PUT, (void *)origin, count, datatype, rank, displacement, target_count,
+                         target_datatype, win))
+        return MPI_SUCCESS;
+    return transfer(PUT, origin, count, datatype,
+                    &(struct remote){rank, displacement, target_count, target_datatype}, win, NULL);
 }
 
 int PMPI_Put(const void *origin, int count, MPI_Datatype datatype, int rank, MPI_Aint displacement,
              int target_count, MPI_Datatype target_datatype, MPI_Win win) {
-    if (transfer_mapped(PUT, (void *)origin, count, datatype, rank, displacement, target_count,
-                        target_datatype, win))
+    if (transfer_plainly(PUT, (void *)origin, count, datatype, rank, displacement, target_count,
+                         target_datatype, win))
         return MPI_SUCCESS;
     return PMPI_Put_c(origin, count, datatype, rank, displacement, target_count, target_datatype,
                       win);
@@ -107,14 +106,17 @@ int PMPI_Put(const void *origin, int count, MPI_Datatype datatype, int rank, MPI
 HW_NOINLINE int PMPI_Get_c(void *origin, MPI_Count count, MPI_Datatype datatype, int rank,
                            MPI_Aint displacement, MPI_Count target_count,
                            MPI_Datatype target_datatype, MPI_Win win) {
-    return transfer_quickly(GET, origin, count, datatype, rank, displacement, target_count,
-                            target_datatype, win);
+    if (transfer_plainly(GET, origin, count, datatype, rank, displacement, target_count,
+                         target_datatype, win))
+        return MPI_SUCCESS;
+    return transfer(GET, origin, count, datatype,
+                    &(struct remote){rank, displacement, target_count, target_datatype}, win, NULL);
 }
 
 int PMPI_Get(void *origin, int count, MPI_Datatype datatype, int rank, MPI_Aint displacement,
              int target_count, MPI_Datatype target_datatype, MPI_Win win) {
-    if (transfer_mapped(GET, origin, count, datatype, rank, displacement, target_count,
-                        target_datatype, win))
+    if (transfer_plainly(GET, origin, count, datatype, rank, displacement, target_count,
+                         target_datatype, win))
         return MPI_SUCCESS;
     return PMPI_Get_c(origin, count, datatype, rank, displacement, target_count, target_datatype,
                       win);
