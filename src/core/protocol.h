@@ -51,7 +51,7 @@ _Static_assert(sizeof(struct hw_opening_packet) <= HW_PACKET_LINE, "an opening f
 
 enum {
     /* Past this, it pays to put data on a line of its own, and to pack it in pieces. */
-    HW_SMALL_MAX = 1024,
+    HW_SMALL_MAX = HW_KIB - sizeof(struct hw_frame) - sizeof(struct hw_envelope),
     /* Programs count on this much being buffered, whatever the settings and the link's state. */
     HW_ALWAYS_EAGER = 16 * HW_KIB,
     /* A longer one could move faster in other ways, so it needs the receiver's invitation. */
@@ -60,10 +60,13 @@ enum {
     HW_EAGER_MAX = 16 * HW_MIB,
 };
 
-/* Where the data starts in a MESSAGE of this size. */
+/* Where so much data starts in its MESSAGE. */
+HW_INLINE size_t hw_message_start_for(size_t data_size) {
+    return data_size > HW_SMALL_MAX ? HW_PACKET_LINE : sizeof(struct hw_envelope);
+}
+
 HW_INLINE size_t hw_message_start(size_t packet_size) {
-    return packet_size > sizeof(struct hw_envelope) + HW_SMALL_MAX ? HW_PACKET_LINE
-                                                                   : sizeof(struct hw_envelope);
+    return hw_message_start_for(packet_size - sizeof(struct hw_envelope));
 }
 
 enum hw_send_state {

@@ -34,11 +34,30 @@ HW_INLINE void give(struct hw_route *route, char *to, const struct hw_buffer *fr
         hw_pack(to, from, offset, size);
 }
 
+/* Sends part of a buffer after a header, if this end holds a tray. Since it has the tray's lines
+ * in its cache, a plain copy is the fastest. */
+static bool put_on_tray(struct hw_link *link, unsigned kind, const void *header, size_t header_size,
+                        const struct hw_buffer *from, size_t offset, size_t size) {
+    char *packet = hw_link_reserve_tray(link);
+    if (!packet)
+        return false;
+    hw_move_short(packet, header, header_size);
+    if (from->layout)
+        hw_pack(packet + HW_PACKET_LINE, from, offset, size);
+    else
+        memcpy(packet + HW_PACKET_LINE, from->base + offset, size);
+    hw_link_commit_tray(link, kind, HW_PACKET_LINE + size);
+    return true;
+}
+
 /* Sends a whole message as one packet, if the link has room. */
 HW_INLINE bool put_message(struct hw_route *route, struct hw_envelope envelope,
                            const struct hw_buffer *buffer) {
     size_t size = buffer->size;
-    size_t start = size > HW_SMALL_MAX ? HW_PACKET_LINE : sizeof envelope;
+    if (size > HW_SMALL_MAX &&
+        put_on_tray(&route->link, HW_PACKET_MESSAGE, &envelope, sizeof envelope, buffer, 0, size))
+        return true;
+    size_t start = hw_message_start_for(size);
     char *packet = hw_link_reserve(&route->link, start + size);
     if (HW_UNLIKELY(!packet))
         return false;
@@ -106,6 +125,13 @@ static bool is_exchanging(const struct hw_send *send) {
     return hw_count_of(&hw_route_lane(send->route)->counters, HW_COUNTER_POSTED_LENGTH) > 0;
 }
 
+/* A plain message of several pieces moves a tenth faster through the ring, unless data is coming
+ * the other way too. */
+static bool suits_trays(const struct hw_send *send) {
+    return send->route->link.trays.held_count > 0 && send->end - send->sent > HW_SMALL_MAX &&
+           (send->buffer.layout || send->buffer.size <= HW_RING_PAYLOAD_MAX || is_exchanging(send));
+}
+
 /* The receiver copies one piece while the sender writes the next. Long pieces cost less each, but
  * only one of the two works during the first and the last. */
 static size_t next_piece_size(const struct hw_send *send) {
@@ -114,9 +140,10 @@ static size_t next_piece_size(const struct hw_send *send) {
     if (send->route->link.stream)
         size = HW_NETWORK_PIECE;
     else if (send->route->link.writer.ring && send->buffer.layout)
-        size = hw_min(send->sent, left / 2) >= 2 * size ? size : size / 2;
+        size = send->buffer.size >= 3 * size ? size : size / 2;
     else if (send->route->link.writer.ring &&
-             (hw_min(send->sent, left / 2) >= HW_RING_PAYLOAD_MAX || is_exchanging(send)))
+             (hw_min(send->sent, left / 2) >= HW_RING_PAYLOAD_MAX || is_exchanging(send) ||
+              suits_trays(send)))
         size = HW_RING_PAYLOAD_MAX;
     return hw_min(left, size);
 }
@@ -137,6 +164,11 @@ bool hw_send_piece(struct hw_send *send, unsigned kind, const void *header, size
             return true;
     }
     size_t size = next_piece_size(send);
+    if (suits_trays(send) &&
+        put_on_tray(link, kind, header, header_size, &send->buffer, send->sent, size)) {
+        send->sent += size;
+        return true;
+    }
     char *packet = hw_link_reserve(link, HW_PACKET_LINE + size);
     if (!packet)
         return false;

@@ -11,12 +11,14 @@
 #include "transport/shm/bell.h"
 #include "transport/shm/inbox.h"
 #include "transport/shm/shuttle.h"
+#include "transport/shm/trays.h"
 
 enum {
     HW_PROGRAM_LANES = 8,               /* for the program's threads */
     HW_SERVICE_LANE = HW_PROGRAM_LANES, /* for the helper thread, with a bell of its own */
     HW_LANES,
-    HW_PACKET_KINDS = 255, /* the next kind is the transports' own */
+    HW_PACKET_KINDS = 255,              /* the next kind is the transports' own */
+    HW_PACKET_TICKET = HW_PACKET_KINDS, /* and means this on a ring or a shuttle */
 };
 
 struct hw_link;
@@ -34,6 +36,7 @@ struct hw_link {
     struct hw_ring_reader reader;
     struct hw_bell *bell; /* the peer's */
     struct hw_shuttle shuttle;
+    struct hw_trays trays;
     const struct hw_transport *transport;
     struct hw_port *port;
     int peer, remote_lane;
@@ -84,15 +87,26 @@ HW_INLINE const struct hw_frame *hw_link_peek(struct hw_link *link) {
     const struct hw_frame *frame = hw_ring_peek(&link->reader);
     const struct hw_frame *earlier = hw_shuttle_peek(&link->shuttle, &link->writer, &link->reader);
     if (earlier)
-        return earlier;
+        frame = earlier;
+    if (frame)
+        return frame->kind == HW_PACKET_TICKET ? hw_trays_redeem(&link->trays, frame->packet)
+                                               : frame;
     /* Only for an answer: in a stream it would take lines from under the writer. */
-    if (!frame && link->writer.is_unanswered)
+    if (link->writer.is_unanswered)
         hw_ring_expect(&link->reader);
-    return frame;
+    return NULL;
+}
+
+/* What stands in the ring for the packet that was peeked at. */
+HW_INLINE size_t hw_link_size_in_ring(const struct hw_link *link, size_t packet_size) {
+    return link->trays.in_hand ? sizeof(struct hw_tray_ticket) : packet_size;
 }
 
 HW_INLINE void hw_link_consume(struct hw_link *link, size_t size) {
+    size = hw_link_size_in_ring(link, size);
     link->writer.is_unanswered = false;
+    if (link->trays.in_hand)
+        hw_trays_keep(&link->trays);
     if (link->shuttle.has_cargo)
         link->shuttle.has_cargo = false;
     else if (hw_ring_consume(&link->reader, size))
@@ -119,4 +133,17 @@ HW_INLINE void hw_link_commit(struct hw_link *link, unsigned kind, size_t size) 
         return;
     }
     hw_bell_ring(link->bell);
+}
+
+/* Room on a tray, for a packet as long as a ring takes; or NULL. */
+HW_INLINE void *hw_link_reserve_tray(struct hw_link *link) {
+    if (link->trays.held_count == 0 || !hw_link_reserve(link, sizeof(struct hw_tray_ticket)))
+        return NULL;
+    return hw_trays_top(&link->trays)->packet;
+}
+
+HW_INLINE void hw_link_commit_tray(struct hw_link *link, unsigned kind, size_t size) {
+    struct hw_tray_ticket *ticket = hw_link_reserve(link, sizeof *ticket);
+    *ticket = hw_trays_give_up(&link->trays, kind, size);
+    hw_link_commit(link, HW_PACKET_TICKET, sizeof *ticket);
 }

@@ -26,14 +26,17 @@ enum {
     HW_FRAME_MAX = sizeof(struct hw_frame) + HW_PACKET_MAX,
     HW_RING_PAYLOAD_MAX = 2 * HW_PAYLOAD_MAX, /* a ring alone takes packets this long */
     HW_RING_SHORT_FRAME = 2 * HW_KIB,
+    HW_RING_FRAME_MAX = HW_RING_PAYLOAD_MAX + 2 * HW_CACHE_LINE,
+    HW_RING_TRAYS = 4,
     HW_RING_LAP = 512 * HW_KIB,
     HW_RING_ROOM_STEP = HW_RING_LAP / 8,
 };
 
 struct hw_ring {
-    char frames[HW_RING_LAP + 2 * HW_CACHE_LINE + HW_RING_PAYLOAD_MAX];
+    char frames[HW_RING_LAP + HW_RING_FRAME_MAX];
     HW_OWN_LINE _Atomic uint64_t consumed;
-    HW_OWN_LINE char shuttle[HW_CACHE_LINE]; /* see shuttle.h */
+    HW_OWN_LINE char shuttle[HW_CACHE_LINE];                  /* see shuttle.h */
+    HW_OWN_LINE char trays[HW_RING_TRAYS][HW_RING_FRAME_MAX]; /* see trays.h */
 };
 
 struct hw_ring_writer {

@@ -50,15 +50,17 @@ struct hw_bell *hw_shm_bell(int local_rank, int lane) {
 
 /* One call costs far less than a fault on each page. */
 static void prefault(struct hw_ring *ring) {
-    madvise(ring, sizeof *ring, MADV_POPULATE_WRITE);
+    madvise(ring, offsetof(struct hw_ring, trays), MADV_POPULATE_WRITE);
 }
 
 /* Of the two ends, the later to get here does so before it can read a frame from the other. */
-static void open_shuttle(struct hw_link *link) {
+static void pair_rings(struct hw_link *link) {
     int own = hw_job.local_rank * HW_LANES + link->port->lane;
-    if (link->writer.ring && link->reader.ring)
-        hw_shuttle_open(&link->shuttle, link->writer.ring, link->reader.ring,
-                        own < link->local_rank * HW_LANES + link->remote_lane);
+    if (!link->writer.ring || !link->reader.ring)
+        return;
+    hw_shuttle_open(&link->shuttle, link->writer.ring, link->reader.ring,
+                    own < link->local_rank * HW_LANES + link->remote_lane);
+    hw_trays_open(&link->trays, link->writer.ring, link->reader.ring);
 }
 
 static void move_to_ring(struct hw_link *link) {
@@ -85,7 +87,7 @@ static void move_to_ring(struct hw_link *link) {
     prefault(link->writer.ring);
     memcpy(packet, &block.offset, sizeof block.offset);
     hw_inbox_commit(&link->inbox, PACKET_NEW_RING, sizeof block.offset);
-    open_shuttle(link);
+    pair_rings(link);
 }
 
 static void *reserve(struct hw_link *link, size_t size) {
@@ -136,7 +138,7 @@ static void add_ring(struct hw_link *from, const void *packet) {
     port->rings = hw_reallocate(port->rings, port->ring_count + 1, sizeof *port->rings);
     port->rings[port->ring_count++] = from;
     from->reader.ring = ring;
-    open_shuttle(from);
+    pair_rings(from);
 }
 
 /* An inbox does not know which writers found it full. */

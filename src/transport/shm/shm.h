@@ -29,7 +29,7 @@ HW_INLINE bool hw_shm_drain_ring(struct hw_link *link, const atomic_long *pendin
     do {
         size_t size = frame->size;
         if (size > HW_PACKET_LINE)
-            hw_ring_prefetch_next(&link->reader, size);
+            hw_ring_prefetch_next(&link->reader, hw_link_size_in_ring(link, size));
         hw_packet_handlers[frame->kind](link, frame->packet, size);
         hw_link_consume(link, size);
     } while (--batch && hw_is_still_wanted(pending) && (frame = hw_link_peek(link)));
