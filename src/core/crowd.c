@@ -39,14 +39,15 @@ static int nth_cpu(const cpu_set_t *cpus, int index) {
 
 /* When ranks outnumber cores, a round lasts until every rank of the fullest core has had a turn.
  * The scheduler seldom evens out ranks that only yield, so each moves itself to a core of its own
- * choosing from time to time. It stays free to run on the others. */
+ * choosing from time to time. It stays free to run on the others. Neighbours choose different
+ * cores, so that one can answer while the other still runs. */
 static HW_COLD void spread(uint64_t now) {
     static _Thread_local uint64_t moved_at;
     cpu_set_t allowed;
     if (now - moved_at < TIME_BETWEEN_MOVES || sched_getaffinity(0, sizeof allowed, &allowed) ||
         CPU_COUNT(&allowed) >= hw_job.local_size)
         return;
-    int home = nth_cpu(&allowed, hw_job.local_rank * CPU_COUNT(&allowed) / hw_job.local_size);
+    int home = nth_cpu(&allowed, hw_job.local_rank % CPU_COUNT(&allowed));
     if (home == sched_getcpu())
         return;
     cpu_set_t only_home;

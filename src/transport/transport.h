@@ -44,6 +44,7 @@ struct hw_link {
 
     struct hw_inbox_writer inbox;
     unsigned inbox_packets;
+    bool outgrows_inbox;
 
     bool is_corked;           /* set around a commit when another packet will follow at once */
     struct hw_stream *stream; /* to another node */

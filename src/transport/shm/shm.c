@@ -97,7 +97,15 @@ static void *reserve(struct hw_link *link, size_t size) {
     }
     if (!link->inbox.inbox)
         link->inbox.inbox = map_inbox(link->local_rank, link->remote_lane);
-    return hw_inbox_reserve(&link->inbox, size);
+    void *packet = hw_inbox_reserve(&link->inbox, size);
+    link->outgrows_inbox |= !packet;
+    return packet;
+}
+
+/* Ranks that take turns on a core share its cache too. An inbox stays there, where laps of many
+ * rings would not, so for them a ring pays only by its size. */
+static bool would_gain_by_ring(const struct hw_link *link) {
+    return link->outgrows_inbox || hw_job.host_ranks <= hw_job.host_cores;
 }
 
 static void commit(struct hw_link *link, unsigned kind, size_t size) {
@@ -105,15 +113,17 @@ static void commit(struct hw_link *link, unsigned kind, size_t size) {
     if (HW_UNLIKELY(hw_under_memcheck))
         hw_checker_define(link->inbox.frame->packet, size);
     hw_inbox_commit(&link->inbox, kind, size);
-    if (++link->inbox_packets == PACKETS_BEFORE_RING)
+    if (would_gain_by_ring(link) && ++link->inbox_packets == PACKETS_BEFORE_RING)
         move_to_ring(link);
     hw_bell_ring(link->bell);
 }
 
 static bool has_room(struct hw_link *link, size_t size) {
     struct hw_ring_writer *writer = &link->writer;
-    if (!writer->ring)
+    if (!writer->ring) {
+        link->outgrows_inbox = true;
         return false;
+    }
     if (writer->position + size >= writer->limit)
         hw_ring_find_room(writer);
     return writer->position + size < writer->limit;
