@@ -19,6 +19,7 @@ struct hw_envelope {
 enum hw_send_mode {
     HW_SEND_STANDARD,
     HW_SEND_SYNCHRONOUS, /* done only once a receive has matched it */
+    HW_SEND_EAGER,       /* private to hw_send_eagerly */
 };
 
 struct hw_send {
@@ -72,6 +73,11 @@ struct hw_receive {
 /* Sends a short message at once if it can, and then needs no hw_send. */
 HW_MUST_USE bool hw_send_now(struct hw_team *team, enum hw_channel channel, int rank, int tag,
                              const void *data, size_t size);
+
+/* The same for a message of any size and shape, even if another way would be faster. For a caller
+ * that would otherwise have to copy it. */
+HW_MUST_USE bool hw_send_eagerly(struct hw_team *team, enum hw_channel channel, int rank, int tag,
+                                 const struct hw_buffer *buffer);
 
 void hw_send_start(struct hw_send *send, struct hw_team *team, enum hw_channel channel, int rank,
                    int tag, const struct hw_buffer *buffer, enum hw_send_mode mode);

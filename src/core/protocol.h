@@ -81,7 +81,8 @@ struct hw_arrival {
     struct hw_entry entry;
     struct hw_route *route;
     struct hw_offer offer;
-    char data[];
+    struct hw_frame *tray; /* borrowed, if the data has stayed on it */
+    char copy[];
 };
 
 /* Whether a peer on this link could reach the whole buffer by loads and stores. */

@@ -27,6 +27,11 @@ static HW_COLD void show_to_asan(const struct hw_buffer *buffer, size_t size) {
     }
 }
 
+HW_INLINE void show_to_checker(const struct hw_buffer *buffer, size_t size) {
+    if (HW_UNLIKELY(hw_under_asan))
+        show_to_asan(buffer, size);
+}
+
 /* Takes the receive that a message matches, if there is one, and gives it its status. */
 HW_INLINE struct hw_receive *take_posted(struct hw_context *context,
                                          const struct hw_envelope *envelope, size_t size) {
@@ -43,19 +48,24 @@ static size_t arrival_bytes(size_t size, bool is_rendezvous) {
     return sizeof(struct hw_arrival) + (is_rendezvous ? 0 : size);
 }
 
+static char *data_of(struct hw_arrival *arrival) {
+    return arrival->tray ? arrival->tray->packet + HW_PACKET_LINE : arrival->copy;
+}
+
 /* A message that comes whole, and wants no answer, has no offer. */
 static HW_NOINLINE struct hw_arrival *keep(struct hw_route *route, struct hw_context *context,
                                            const struct hw_envelope *envelope, size_t size,
-                                           const struct hw_offer *offer) {
+                                           const struct hw_offer *offer, struct hw_frame *tray) {
     /* The index would take it for a wildcard. */
     if (envelope->source < 0 || envelope->tag < 0)
         hw_fatal("refused a malformed packet from rank %d: its source or tag is negative",
                  route->link.peer);
     size_t bytes = arrival_bytes(size, offer && offer->is_rendezvous);
-    struct hw_arrival *arrival = hw_allocate(bytes);
+    struct hw_arrival *arrival = hw_allocate(tray ? sizeof *arrival : bytes);
     arrival->entry.source = envelope->source;
     arrival->entry.tag = envelope->tag;
     arrival->route = route;
+    arrival->tray = tray;
     if (offer)
         arrival->offer = *offer;
     else
@@ -76,6 +86,8 @@ static void unqueue(struct hw_context *context, struct hw_arrival *arrival) {
 static void discard(struct hw_arrival *arrival) {
     hw_budget_refund(hw_route_lane(arrival->route),
                      arrival_bytes(arrival->offer.size, arrival->offer.is_rendezvous));
+    if (arrival->tray)
+        hw_trays_put_back(&arrival->route->link.trays, arrival->tray);
     free(arrival);
 }
 
@@ -94,8 +106,10 @@ HW_INLINE void on_message(struct hw_link *from, const void *packet, size_t size,
         hw_receive_store(route, &receive->buffer, 0, data, size);
         hw_completion_finish(&receive->done);
     } else {
-        hw_copier_take(&route->copier, keep(route, context, envelope, size, NULL)->data, data,
-                       size);
+        struct hw_arrival *arrival =
+            keep(route, context, envelope, size, NULL, hw_trays_borrow(&from->trays));
+        if (!arrival->tray)
+            hw_copier_take(&route->copier, arrival->copy, data, size);
     }
 }
 
@@ -113,21 +127,20 @@ void hw_deliver_own(struct hw_send *send) {
     size_t size = send->buffer.size;
     struct hw_receive *receive = take_posted(context, &send->envelope, size);
     if (receive) {
-        if (HW_UNLIKELY(hw_under_asan))
-            show_to_asan(&receive->buffer, size);
+        show_to_checker(&receive->buffer, size);
         hw_rendezvous_take_own(receive, send);
         return;
     }
     if (send->mode == HW_SEND_STANDARD && size <= HW_ALWAYS_EAGER) {
-        hw_pack(keep(send->route, context, &send->envelope, size, NULL)->data, &send->buffer, 0,
-                size);
+        hw_pack(keep(send->route, context, &send->envelope, size, NULL, NULL)->copy, &send->buffer,
+                0, size);
         hw_send_finish(send);
     } else {
         send->cookie = hw_table_add(&lane->sends, send);
         send->state = HW_SEND_AWAITING;
         send->wants_receipt = true;
         struct hw_offer offer = {.size = size, .cookie = send->cookie, .is_rendezvous = true};
-        keep(send->route, context, &send->envelope, size, &offer);
+        keep(send->route, context, &send->envelope, size, &offer, NULL);
     }
     hw_wake_threads();
 }
@@ -140,8 +153,8 @@ void hw_on_continuation(struct hw_link *from, const void *packet, size_t size) {
     size = hw_min(size - HW_PACKET_LINE, inflow->size - inflow->arrived);
     if (inflow->receive)
         hw_receive_store(hw_route_of(from), &inflow->receive->buffer, inflow->arrived, data, size);
-    else if (inflow->arrival)
-        hw_copy(inflow->arrival->data + inflow->arrived, data, size);
+    else if (inflow->arrival && !inflow->arrival->tray)
+        hw_copy(inflow->arrival->copy + inflow->arrived, data, size);
     inflow->arrived += size;
     if (inflow->arrived < inflow->size)
         return;
@@ -159,10 +172,14 @@ void hw_on_opening(struct hw_link *from, const void *packet, size_t size) {
     struct hw_route *route = hw_route_of(from);
     struct hw_context *context = hw_context(hw_route_lane(route), opening->envelope.context);
     struct hw_receive *receive = take_posted(context, &opening->envelope, offer->size);
-    struct hw_arrival *arrival =
-        receive ? NULL : keep(route, context, &opening->envelope, offer->size, offer);
-    if (HW_UNLIKELY(hw_under_asan) && receive)
-        show_to_asan(&receive->buffer, offer->size);
+    struct hw_arrival *arrival = NULL;
+    if (receive) {
+        show_to_checker(&receive->buffer, offer->size);
+    } else {
+        bool is_whole = size - HW_PACKET_LINE == offer->size;
+        arrival = keep(route, context, &opening->envelope, offer->size, offer,
+                       is_whole ? hw_trays_borrow(&from->trays) : NULL);
+    }
     if (offer->is_rendezvous) {
         if (receive)
             hw_rendezvous_accept(receive, route, offer, true);
@@ -207,16 +224,15 @@ static HW_NOINLINE void take_arrival(struct hw_receive *receive, struct hw_arriv
     const struct hw_offer *offer = &arrival->offer;
     receive->context = NULL;
     receive->status = status_of(arrival);
-    if (HW_UNLIKELY(hw_under_asan))
-        show_to_asan(&receive->buffer, offer->size);
+    show_to_checker(&receive->buffer, offer->size);
     if (offer->is_rendezvous) {
         hw_rendezvous_accept(receive, route, offer, false);
     } else if (route->inflow.arrival == arrival) {
-        hw_receive_store(route, &receive->buffer, 0, arrival->data, route->inflow.arrived);
+        hw_receive_store(route, &receive->buffer, 0, arrival->copy, route->inflow.arrived);
         route->inflow.arrival = NULL;
         route->inflow.receive = receive;
     } else {
-        hw_receive_store(route, &receive->buffer, 0, arrival->data, offer->size);
+        hw_receive_store(route, &receive->buffer, 0, data_of(arrival), offer->size);
         hw_completion_finish(&receive->done);
     }
     if (!offer->is_rendezvous && offer->cookie)
@@ -264,14 +280,13 @@ static HW_NOINLINE struct hw_status post_and_wait(struct hw_team *team, enum hw_
     return receive.status;
 }
 
-/* The source's route, if a receive from it may watch its ring instead of being posted: no other
- * receive or message can come first, and nothing else needs this thread's polls. */
+/* The source's route, if a receive from it may watch its ring instead of being posted: no
+ * message that has arrived can come first, and nothing else needs this thread's polls. */
 HW_INLINE struct hw_route *route_to_watch(struct hw_team *team, struct hw_context *context,
                                           int source) {
     struct hw_lane *lane = team->lane;
     if (source == HW_ANY || hw_threads_may_race() || hw_crowded || lane->is_delivering ||
-        !hw_list_is_empty(&lane->tasks) || !hw_list_is_empty(&context->posted.order) ||
-        !hw_list_is_empty(&context->unexpected.order))
+        !hw_list_is_empty(&lane->tasks) || !hw_list_is_empty(&context->unexpected.order))
         return NULL;
     struct hw_route *route = hw_route_to(lane, hw_team_peer(team, source));
     return route->link.reader.ring ? route : NULL;
@@ -297,7 +312,8 @@ struct hw_status hw_receive_wait(struct hw_team *team, enum hw_channel channel, 
     size_t start = hw_message_start(frame->size);
     struct hw_status status = {envelope->source, envelope->tag, frame->size - start};
     if (envelope->context != context->id ||
-        !hw_match_accepts(source, tag, status.source, status.tag))
+        !hw_match_accepts(source, tag, status.source, status.tag) ||
+        hw_match_posted(context, status.source, status.tag))
         return post_and_wait(team, channel, source, tag, buffer);
     hw_receive_store(route, buffer, 0, frame->packet + start, status.size);
     hw_link_consume(&route->link, start + status.size);

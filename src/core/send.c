@@ -1,5 +1,6 @@
 /* The sender's end of tagged messages. */
 #include "base/events.h"
+#include "base/fatal.h"
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "core/protocol.h"
@@ -190,13 +191,19 @@ static enum hw_progress emit_small(struct hw_outgoing *outgoing, struct hw_route
     return HW_FINISHED;
 }
 
+/* Whether a message may go eagerly, and the link would take all its pieces now. */
+static bool fits_eagerly(struct hw_link *link, size_t size) {
+    size_t headers = size / 32 + HW_KIB;
+    return size <= hw_min(hw_settings.eager_limit, HW_EAGER_MAX) &&
+           link->transport->has_room(link, size + headers);
+}
+
 static bool goes_eagerly(const struct hw_send *send, struct hw_route *route) {
     size_t size = send->buffer.size;
-    if (size <= HW_ALWAYS_EAGER)
+    if (size <= HW_ALWAYS_EAGER || send->mode == HW_SEND_EAGER)
         return true;
     /* One that did not fit would leave its receiver waiting for this rank's next call. */
-    if (size > hw_min(hw_settings.eager_limit, HW_EAGER_MAX) ||
-        !route->link.transport->has_room(&route->link, size + size / 32))
+    if (!fits_eagerly(&route->link, size))
         return false;
     if (size <= HW_FREELY_EAGER)
         return true;
@@ -221,7 +228,7 @@ static bool emit_opening(struct hw_send *send, struct hw_route *route) {
     struct hw_lane *lane = hw_route_lane(route);
     struct hw_opening_packet opening = {send->envelope, {.size = send->buffer.size}};
     opening.offer.is_mapped =
-        send->buffer.size > HW_FREELY_EAGER &&
+        send->buffer.size > HW_FREELY_EAGER && send->mode != HW_SEND_EAGER &&
         hw_buffer_find_place(&route->link, &send->buffer, &opening.offer.place);
     bool is_eager = !opening.offer.is_mapped && goes_eagerly(send, route);
     if (!send->cookie && (!is_eager || send->mode == HW_SEND_SYNCHRONOUS))
@@ -296,6 +303,29 @@ void hw_send_start(struct hw_send *send, struct hw_team *team, enum hw_channel c
     hw_lane_leave(lane);
     if (is_poll_due)
         hw_lane_poll(lane, NULL);
+}
+
+bool hw_send_eagerly(struct hw_team *team, enum hw_channel channel, int rank, int tag,
+                     const struct hw_buffer *buffer) {
+    struct hw_lane *lane = team->lane;
+    hw_lane_enter(lane);
+    struct hw_route *route = hw_route_to(lane, hw_team_peer(team, rank));
+    /* The network would borrow the buffer. */
+    bool is_sent = route->link.local_rank >= 0 && hw_route_is_clear(route, HW_QUEUE_MESSAGES) &&
+                   fits_eagerly(&route->link, buffer->size);
+    bool is_poll_due = is_sent && count_message(route, channel, buffer->size);
+    if (is_sent) {
+        struct hw_send send = {.mode = HW_SEND_EAGER,
+                               .buffer = *buffer,
+                               .envelope = envelope_for(team, channel, tag),
+                               .route = route};
+        enum hw_progress progress = emit_large(&send.outgoing, route);
+        HW_ASSERT(progress == HW_FINISHED);
+    }
+    hw_lane_leave(lane);
+    if (is_poll_due)
+        hw_lane_poll(lane, NULL);
+    return is_sent;
 }
 
 void hw_on_receipt(struct hw_link *from, const void *packet, size_t size) {

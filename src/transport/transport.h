@@ -107,7 +107,7 @@ HW_INLINE void hw_link_consume(struct hw_link *link, size_t size) {
     size = hw_link_size_in_ring(link, size);
     link->writer.is_unanswered = false;
     if (link->trays.in_hand)
-        hw_trays_keep(&link->trays);
+        hw_trays_consume(&link->trays);
     if (link->shuttle.has_cargo)
         link->shuttle.has_cargo = false;
     else if (hw_ring_consume(&link->reader, size))

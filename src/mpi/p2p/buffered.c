@@ -1,7 +1,8 @@
 /* Buffered sends.
  *
- * An attached buffer only sets how many bytes may be under way. The copies come from the allocator,
- * so a buffer never fragments, and a message that can leave at once is not copied at all. */
+ * An attached buffer sets how many bytes may be under way. Copies fill it from its start, and come
+ * from the allocator once they reach its end, so it never fragments. A message that can leave at
+ * once is not copied at all. */
 #include "base/clock.h"
 #include "mpi/p2p/transfer.h"
 
@@ -10,8 +11,9 @@ struct copy {
     uint64_t serial;
     struct hw_lane *lane;
     size_t size;
+    bool is_in_buffer;
     struct hw_send send;
-    char bytes[];
+    char bytes[]; /* unless it is in the buffer */
 };
 
 struct send_buffer {
@@ -23,6 +25,7 @@ struct send_buffer {
     struct hw_lock lock;
     struct hw_list copies; /* oldest first */
     size_t used, count, sweep_at;
+    size_t filled, copies_inside; /* it is filled anew when the last of those has left */
     uint64_t next_serial;
 };
 
@@ -45,6 +48,8 @@ static void sweep(struct send_buffer *buffer, bool thoroughly) {
             hw_list_remove(node);
             buffer->used -= copy->size;
             buffer->count--;
+            if (copy->is_in_buffer && --buffer->copies_inside == 0)
+                buffer->filled = 0;
             free(copy);
         } else if (!thoroughly) {
             return;
@@ -107,14 +112,31 @@ static HW_COLD bool book_patiently(struct send_buffer *buffer, size_t size, size
     return true;
 }
 
-static struct copy *send_copy(struct hw_team *team, const struct transfer *transfer) {
+/* Or NULL. Long copies would otherwise each fault in fresh pages. */
+static char *take_place_inside(struct send_buffer *buffer, size_t size) {
+    char *place = NULL;
+    hw_guard(&buffer->lock);
+    if (buffer->address != MPI_BUFFER_AUTOMATIC && size > 0 &&
+        size <= buffer->capacity - buffer->filled) {
+        place = (char *)buffer->address + buffer->filled;
+        buffer->filled += size;
+        buffer->copies_inside++;
+    }
+    hw_unguard(&buffer->lock);
+    return place;
+}
+
+static struct copy *send_copy(struct send_buffer *buffer, struct hw_team *team,
+                              const struct transfer *transfer) {
     size_t size = transfer->buffer.size;
-    struct copy *copy = hw_allocate(sizeof *copy + size);
+    char *inside = take_place_inside(buffer, size);
+    struct copy *copy = hw_allocate(sizeof *copy + (inside ? 0 : size));
+    char *bytes = inside ? inside : copy->bytes;
+    copy->is_in_buffer = inside;
     copy->lane = team->lane;
     copy->size = size;
-    hw_pack(copy->bytes, &transfer->buffer, 0, size);
-    struct transfer packed =
-        transfer_of(hw_bytes(copy->bytes, size), transfer->rank, transfer->tag);
+    hw_pack(bytes, &transfer->buffer, 0, size);
+    struct transfer packed = transfer_of(hw_bytes(bytes, size), transfer->rank, transfer->tag);
     transfer_send(&copy->send, team, &packed, HW_SEND_STANDARD);
     return copy;
 }
@@ -133,8 +155,9 @@ static int send_buffered(struct comm *comm, const struct transfer *transfer) {
             "the message has %zu bytes, but only %zu of the attached buffer's %zu are free", size,
             room, buffer->capacity);
 
-    struct copy *copy =
-        transfer_send_now(comm->team, transfer) ? NULL : send_copy(comm->team, transfer);
+    struct copy *copy = transfer_send_uncopied(comm->team, transfer)
+                            ? NULL
+                            : send_copy(buffer, comm->team, transfer);
     hw_guard(&buffer->lock);
     if (copy) {
         copy->serial = buffer->next_serial++;

@@ -14,6 +14,11 @@ struct outflow {
     char *copy;
 };
 
+HW_INLINE bool send_at_once(struct hw_team *team, const struct exchange *exchange) {
+    return exchange->replaces ? transfer_send_uncopied(team, &exchange->out)
+                              : transfer_send_now(team, &exchange->out);
+}
+
 /* The receive comes first, so that a message to this rank itself finds it. */
 static void start_both(struct outflow *outflow, struct hw_receive *receive, struct hw_team *team,
                        const struct exchange *exchange) {
@@ -36,7 +41,7 @@ static void outflow_end(struct outflow *outflow) {
 
 HW_INLINE int send_and_receive(struct comm *comm, const struct exchange *exchange,
                                MPI_Status *status) {
-    if (transfer_send_now(comm->team, &exchange->out))
+    if (send_at_once(comm->team, exchange))
         return transfer_receive_wait(comm, &exchange->in, status);
 
     struct outflow outflow;
@@ -77,7 +82,7 @@ static const struct request_class sending_class = {EXCHANGE_CLASS, .is_done = is
 static int exchange_and_return(struct comm *comm, const struct exchange *exchange,
                                MPI_Request *request) {
     REQUIRE_POINTER(comm, request);
-    bool is_sent = transfer_send_now(comm->team, &exchange->out);
+    bool is_sent = send_at_once(comm->team, exchange);
     struct request *made =
         transfer_request(is_sent ? &sent_class : &sending_class, comm, &exchange->in, request);
     if (is_sent) {

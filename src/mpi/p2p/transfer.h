@@ -79,6 +79,13 @@ HW_INLINE bool transfer_send_now(struct hw_team *team, const struct transfer *tr
                         transfer->buffer.base, transfer->buffer.size));
 }
 
+/* The same, for a send that would otherwise need a copy of its buffer. */
+HW_INLINE bool transfer_send_uncopied(struct hw_team *team, const struct transfer *transfer) {
+    return transfer_send_now(team, transfer) ||
+           hw_send_eagerly(team, HW_CHANNEL_PROGRAM, transfer->rank, transfer->tag,
+                           &transfer->buffer);
+}
+
 HW_INLINE void transfer_send(struct hw_send *send, struct hw_team *team,
                              const struct transfer *transfer, enum hw_send_mode mode) {
     hw_send_start(send, team, HW_CHANNEL_PROGRAM, transfer->rank, transfer->tag, &transfer->buffer,

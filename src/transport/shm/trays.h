@@ -10,6 +10,7 @@
 
 struct hw_trays {
     struct hw_frame *in_hand;                 /* peeked at, and not yet consumed */
+    bool is_borrowed;                         /* that one, by its packet's handler */
     struct hw_frame *held[2 * HW_RING_TRAYS]; /* the one that was read last is on top */
     unsigned held_count;
     struct hw_ring *outgoing, *incoming;
@@ -59,7 +60,19 @@ HW_INLINE const struct hw_frame *hw_trays_redeem(struct hw_trays *trays, const v
     return trays->in_hand;
 }
 
-HW_INLINE void hw_trays_keep(struct hw_trays *trays) {
-    trays->held[trays->held_count++] = trays->in_hand;
+HW_INLINE void hw_trays_put_back(struct hw_trays *trays, struct hw_frame *tray) {
+    trays->held[trays->held_count++] = tray;
+}
+
+/* For a handler: if its packet lies on a tray, it stays there until that is put back. Or NULL. */
+HW_INLINE struct hw_frame *hw_trays_borrow(struct hw_trays *trays) {
+    trays->is_borrowed = trays->in_hand;
+    return trays->in_hand;
+}
+
+HW_INLINE void hw_trays_consume(struct hw_trays *trays) {
+    if (!trays->is_borrowed)
+        hw_trays_put_back(trays, trays->in_hand);
     trays->in_hand = NULL;
+    trays->is_borrowed = false;
 }
