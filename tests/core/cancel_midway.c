@@ -12,8 +12,9 @@ static void send_and_cancel(struct hw_team *world, struct hw_link *link) {
     static char data[2 * SIZE];
     int fillers = 0;
     turn_await();
+    /* These are long enough to use up the trays too. */
     for (; link->transport->has_room(link, SIZE * 3 / 4); fillers++)
-        CHECK(hw_send_now(world, HW_CHANNEL_PROGRAM, 1, FILLER, data, HW_SMALL_MAX));
+        CHECK(hw_send_now(world, HW_CHANNEL_PROGRAM, 1, FILLER, data, HW_SMALL_MAX + 1));
 
     struct hw_layout_builder builder = {0};
     hw_layout_add_bytes(&builder, 0, WORD);

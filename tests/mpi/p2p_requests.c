@@ -233,6 +233,27 @@ static void buffers_serve_until_flushed(void) {
     MPI_Comm_free(&comm);
 }
 
+/* The oldest of two leaves each time, so the buffer is never empty and copies pass its end. */
+static void a_buffer_never_fragments(void) {
+    enum { MESSAGES = 7, ROOM = 2 * (LARGE + MPI_BSEND_OVERHEAD), GUARD = 64 };
+    static char space[ROOM + GUARD];
+    void *address;
+    int size;
+    pattern_fill(space + ROOM, GUARD, 1);
+    MPI_Buffer_attach(space, ROOM);
+    for (int i = 0; i <= MESSAGES; i++) {
+        pattern_fill(out, LARGE, (uint64_t)i);
+        if (i < MESSAGES)
+            CHECK_EQUAL(MPI_Bsend(out, LARGE - i, MPI_BYTE, 0, i, SELF), MPI_SUCCESS);
+        if (i == 0)
+            continue;
+        MPI_Recv(in, LARGE, MPI_BYTE, 0, i - 1, SELF, MPI_STATUS_IGNORE);
+        CHECK(pattern_holds(in, (size_t)(LARGE - i + 1), (uint64_t)i - 1));
+    }
+    MPI_Buffer_detach(&address, &size);
+    CHECK(pattern_holds(space + ROOM, GUARD, 1));
+}
+
 static void a_session_has_its_own_buffer(void) {
     MPI_Session session;
     MPI_Group group;
@@ -346,6 +367,7 @@ int main(void) {
     exchanges_go_around_a_ring();
     waitany_finds_the_one_among_many();
     buffers_serve_until_flushed();
+    a_buffer_never_fragments();
     a_session_has_its_own_buffer();
     generalized_requests_call_back();
     partitions_arrive(3, 3, 90000);

@@ -23,6 +23,12 @@ int transfer_check_buffer(struct transfer *transfer, struct comm *comm, const vo
 
 int transfer_check(struct transfer *transfer, struct comm *comm, enum direction direction,
                    const void *base, MPI_Count count, MPI_Datatype datatype, int rank, int tag) {
+    size_t size;
+    if (count == (int)count &&
+        transfer_is_plain(comm, direction, base, (int)count, datatype, rank, tag, &size)) {
+        *transfer = transfer_of(hw_bytes(base, size), rank, tag);
+        return MPI_SUCCESS;
+    }
     TRY(envelope_check(comm, direction, rank, tag));
     transfer->rank = rank;
     transfer->tag = tag;
