@@ -7,11 +7,14 @@
 #include "boot/keeper.h"
 #include "boot/nodes.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { LONGEST_KEY = 32 };
@@ -114,14 +117,27 @@ void hw_boot_finish(void) {
     state = placement.can_rejoin ? OUTSIDE : LEAVING_AT_EXIT;
 }
 
+/* Hydra drops what is still in a rank's pipes when it hears of an abort, such as the reason. */
+static void let_launcher_read(int file) {
+    enum { MOST_MILLISECONDS = 500 };
+    struct stat about;
+    if (fstat(file, &about) != 0 || !S_ISFIFO(about.st_mode))
+        return;
+    for (int unread, waited = 0;
+         waited < MOST_MILLISECONDS && ioctl(file, FIONREAD, &unread) == 0 && unread; waited++)
+        poll(NULL, 0, 1);
+}
+
 void hw_boot_abort(int status) {
-    /* A status has eight bits, and a failure must not turn into a success. */
-    status = status && !(status & 0xff) ? EXIT_FAILURE : status & 0xff;
+    status = hw_exit_status(status);
     if (hw_boot_before_abort)
         hw_boot_before_abort();
     fflush(stdout);
-    if (member == getpid() && launcher->abort)
+    if (member == getpid() && launcher->abort) {
+        for (int file = STDOUT_FILENO; file <= STDERR_FILENO && !placement.can_rejoin; file++)
+            let_launcher_read(file);
         launcher->abort(status);
+    }
     _exit(status);
 }
 

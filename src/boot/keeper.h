@@ -22,6 +22,11 @@ struct hw_plan {
 
 struct hw_plan hw_plan_for(const char *speaker, int size);
 
+/* A status has eight bits, and a failure must not turn into a success. */
+static inline int hw_exit_status(int code) {
+    return code & 0xff ? code & 0xff : code != 0;
+}
+
 enum { HW_FRONT = -1 };
 
 struct hw_role {

@@ -4,8 +4,7 @@
 #include "base/map.h"
 #include "boot/launcher.h"
 
-/* Numbers a rank's host by the lowest rank there. Call it in rank order, with an empty map first.
- */
+/* Numbers a rank's host by the lowest rank there. Call it in rank order, from an empty map. */
 void hw_nodes_note_host(struct hw_map *seen, int *hosts, int rank, uint64_t identity);
 
 /* Has the ranks tell each other their hosts, for launchers that do not. Collective. */

@@ -82,8 +82,7 @@ static void connect_to_server(void) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (status != PMIX_SUCCESS)
         hw_fatal("PMIX_NAMESPACE says that a PMIx launcher started this process, but %s cannot "
-                 "reach it: "
-                 "%s. Put the launcher's own " LIBRARY " on LD_LIBRARY_PATH",
+                 "reach it: %s. Put the launcher's own " LIBRARY " on LD_LIBRARY_PATH",
                  CALL(PMIx_Get_version, ), CALL(PMIx_Error_string, status));
 }
 

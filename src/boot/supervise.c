@@ -22,6 +22,7 @@ enum {
     /* Ranks often fail together, and the one that prints the reason may not be the first. */
     LAST_WORDS_MILLISECONDS = 100,
     TERM_TO_KILL_MILLISECONDS = 400,
+    TIMED_OUT = 124, /* the status that timeout(1) gives */
 };
 
 #define NEVER UINT64_MAX
@@ -34,7 +35,7 @@ static int stop_signal;         /* the first one by which the user asked the job
 
 static struct hw_verdict verdict;
 static bool is_failing, has_sent_term;
-static bool rests_on_abort; /* the verdict does, and with the status of a fatal error */
+static bool rests_on_abort; /* the verdict is a rank's abort with the status of a fatal error */
 static uint64_t timeout_at = NEVER, terminate_at = NEVER, kill_at = NEVER;
 
 static uint64_t in_milliseconds(uint64_t count) {
@@ -56,7 +57,7 @@ void hw_supervise_fail(int status, const char *format, ...) {
     if (verdict.status)
         return;
 
-    verdict.status = status & 0xff ? status & 0xff : status != 0;
+    verdict.status = hw_exit_status(status);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(verdict.reason, sizeof verdict.reason, format, arguments);
@@ -179,7 +180,8 @@ static void act_on_time(void) {
     uint64_t now = hw_now();
     if (now >= timeout_at) {
         timeout_at = NEVER;
-        hw_supervise_fail(124, "the job ran past its time limit of %d s", plan->timeout_seconds);
+        hw_supervise_fail(TIMED_OUT, "the job ran past its time limit of %d s",
+                          plan->timeout_seconds);
     }
     if (now >= terminate_at) {
         terminate_at = NEVER;

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import threading
+import time
 import unittest
 
 from launching import MPIEXEC, RANK, ROUND_TRIP, Case, has_namespaces, mpiexec, run, shell
@@ -88,10 +89,23 @@ class Boot(Case):
             )
 
 
+SPARSE_ANSWERS = {
+    "init": "response_to_init",
+    "get_maxes": "maxes vallen_max=64",
+    "get_appnum": "appnum appnum=-1",
+    "get_universe_size": "universe_size size=-1",
+    "get_my_kvsname": "my_kvsname kvsname=job",
+    "put": "put_result",
+    "get": "get_result value={}",
+    "barrier_in": "barrier_out",
+    "finalize": "finalize_ack",
+}
+
+
 class SparseLauncher(Case):
     """A PMI-1 server that gives as little as the protocol allows, and starts only once."""
 
-    def serve(self, connection, answers, values, barrier, requests):
+    def serve(self, connection, values, barrier, requests):
         with connection, connection.makefile("rw") as stream:
             for line in stream:
                 words = dict(word.split("=", 1) for word in line.split())
@@ -101,20 +115,29 @@ class SparseLauncher(Case):
                 if words["cmd"] == "barrier_in":
                     barrier.wait(30)
                 value = values.get(words.get("key"), "")
-                print("cmd=" + answers[words["cmd"]].format(value), file=stream, flush=True)
+                print("cmd=" + SPARSE_ANSWERS[words["cmd"]].format(value), file=stream, flush=True)
+
+    def test_an_abort_gives_time_to_read_the_last_words(self):
+        ours, theirs = socket.socketpair()
+        place = {"PMI_FD": str(theirs.fileno()), "PMI_RANK": "0", "PMI_SIZE": "1"}
+        with theirs:
+            process = subprocess.Popen(
+                [RANK, "start", "say=why", "abort=3"],
+                env=os.environ | place,
+                pass_fds=[theirs.fileno()],
+                stdout=subprocess.PIPE,
+            )
+        with process, ours, ours.makefile("rw") as stream:
+            for line in stream:
+                command = line.split()[0].removeprefix("cmd=")
+                if command == "abort":
+                    break
+                answered_at = time.monotonic()
+                print("cmd=" + SPARSE_ANSWERS[command].format(""), file=stream, flush=True)
+            self.assertGreater(time.monotonic() - answered_at, 0.2)
+            self.assertEqual((command, process.stdout.read()), ("abort", b"why\n"))
 
     def launch(self, mapping, wrappers):
-        answers = {
-            "init": "response_to_init",
-            "get_maxes": "maxes vallen_max=64",
-            "get_appnum": "appnum appnum=-1",
-            "get_universe_size": "universe_size size=-1",
-            "get_my_kvsname": "my_kvsname kvsname=job",
-            "put": "put_result",
-            "get": "get_result value={}",
-            "barrier_in": "barrier_out",
-            "finalize": "finalize_ack",
-        }
         values = {"PMI_process_mapping": mapping}
         barrier = threading.Barrier(len(wrappers))
         ranks = []
@@ -130,7 +153,7 @@ class SparseLauncher(Case):
                     text=True,
                 )
             requests = []
-            arguments = (ours, answers, values, barrier, requests)
+            arguments = (ours, values, barrier, requests)
             threading.Thread(target=self.serve, args=arguments).start()
             ranks.append((process, requests))
 
