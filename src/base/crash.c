@@ -28,6 +28,13 @@ const char *hw_signal_name(int number) {
     return (size_t)number < HW_COUNT_OF(names) ? names[number] : NULL;
 }
 
+bool hw_signal_is_crash(int number) {
+    for (size_t i = 0; i < HW_COUNT_OF(crashes); i++)
+        if (crashes[i] == number)
+            return true;
+    return false;
+}
+
 static void report(int number, const siginfo_t *info) {
     char cause[64] = "", line[256];
     if (info->si_code <= 0 && info->si_pid != getpid())

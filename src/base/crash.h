@@ -17,5 +17,8 @@ extern void (*hw_crash_epilogue)(void);
 /* "SIGSEGV", or NULL. */
 const char *hw_signal_name(int number);
 
+/* Whether it is one of the signals that are watched. */
+bool hw_signal_is_crash(int number);
+
 /* Whether a signal with this action would only end the process, with or without the report. */
 bool hw_crash_is_unhandled(const struct sigaction *action);

@@ -1,5 +1,4 @@
-/* GASNet's calls in a report. observed_calls.py lists them, with the notes that are defined here.
- */
+/* GASNet's calls in a report. observed_calls.py lists them, with the notes defined here. */
 #include "gasnet/message.h"
 #include "report/report.h"
 

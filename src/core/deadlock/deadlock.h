@@ -35,6 +35,5 @@ void hw_snapshot_advance(uint64_t waiting_since);
 void hw_snapshot_traffic(uint32_t *sent, uint32_t *taken);
 
 bool hw_process_is_traced(void);
-/* Whether no thread but these sleepers can ever call Hawser. Mixes the others' state into `hash`.
- */
+/* Whether only these sleepers can ever call Hawser. Mixes the other threads' state into `hash`. */
 bool hw_other_threads_are_parked(const pid_t *sleepers, int count, uint64_t *hash);

@@ -2,6 +2,7 @@
  *
  * A thread is parked if it sleeps on a futex with no time limit, and only this process could wake
  * it. That is how OpenMP's idle workers, a join and a wait on a condition all look. */
+#include "base/crash.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "core/deadlock/deadlock.h"
@@ -69,10 +70,9 @@ static bool is_pythons(const void *handler) {
 static bool handles_signals(bool main_thread_waits) {
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
-        bool is_crash = number == SIGSEGV || number == SIGBUS || number == SIGFPE ||
-                        number == SIGILL || number == SIGABRT;
-        if (!is_crash && sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
-            action.sa_handler != SIG_IGN && !(main_thread_waits && is_pythons(action.sa_handler)))
+        if (!hw_signal_is_crash(number) && sigaction(number, NULL, &action) == 0 &&
+            action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN &&
+            !(main_thread_waits && is_pythons(action.sa_handler)))
             return true;
     }
     return false;
