@@ -25,6 +25,7 @@ class Command(unittest.TestCase):
         for command in [], ["info"], ["check"]:
             self.assertRegex(hawser(*command, "--help").stdout, "^usage: ")
             self.assertRegex(hawser(*command, "--version").stdout, r"^Hawser \d+\.\d+")
+        self.assertRegex(hawser("help").stdout, "^usage: ")
 
     def test_mistakes_are_named(self):
         for line, cause in [
@@ -33,6 +34,7 @@ class Command(unittest.TestCase):
             ("check --threads 0", "from 1 to 256"),
             ("check --rounds", "--rounds needs a value"),
             ("info --all", "no option --all"),
+            ("info -x", "no option -x"),
             ("info more", '"more"'),
         ]:
             result = hawser(*line.split())

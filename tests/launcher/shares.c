@@ -59,6 +59,8 @@ static void flags_choose_levels(void **state) {
                  (unsigned[]){0x3, 0x300, 0xc});
     expect_alone((struct binding){.map_by = PACKAGE, .cores_each = 2}, 3,
                  (unsigned[]){0xf, 0xf00, 0xf0});
+    expect_alone((struct binding){.bind_to = CORE, .map_by = PACKAGE, .ranks_per_object = 2}, 4,
+                 (unsigned[]){0x3, 0xc, 0x300, 0xc00});
     expect_alone((struct binding){.bind_to = CORE, .cores_each = 4}, 3,
                  (unsigned[]){0x00ff, 0xff00, 0x00ff});
 }

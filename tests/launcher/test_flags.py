@@ -17,9 +17,21 @@ class Flags(Case):
             "-ppn 3",
             "--map-by ppr:3:node",
             "-n 3 --",
+            "-n3",
+            "-np3 -bynode",
         ]:
             job = mpiexec(*flags.split(), "printenv", "PMI_RANK")
             self.assertEqual(self.lines(job), ["0", "1", "2"], flags)
+
+    def test_ranks_for_each_socket(self):
+        one_cpu = ["-cpu-set", min(os.sched_getaffinity(0))]
+        for flags in ["--map-by ppr:3:socket", "-npersocket 3"]:
+            job = mpiexec(*one_cpu, *flags.split(), "printenv", "PMI_RANK")
+            self.assertEqual(self.lines(job), ["0", "1", "2"], flags)
+
+    def test_merged_errors(self):
+        job = mpiexec("--merge-stderr-to-stdout", "-n", 2, *shell("echo oh >&2"))
+        self.assertEqual((self.output(job), job.stderr), ("oh\noh\n", ""))
 
     def test_other_names(self):
         needless = ["--oversubscribe", "--allow-run-as-root", "--mca", "btl", "self"]
@@ -72,6 +84,8 @@ class Flags(Case):
             "-n two true": 'not "two"',
             "-n 99999999999 true": "whole number",
             "--frobnicate true": "unknown flag --frobnicate",
+            "--rankfile ranks true": "another launcher's flag; place ranks with",
+            "--map-by ppr:2:core true": "at most one rank on each core",
             "--oversubscribe=1 true": "takes no value",
             "-bind-to moon true": 'not "moon"',
             "-map-by core:odd true": 'no modifier "odd"',

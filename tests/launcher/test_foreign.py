@@ -40,6 +40,7 @@ class Launcher:
         steps = [RANK, *ROUND_TRIP]
         job = mpiexec(
             *self.hand_off,
+            "--report-bindings",
             "-n",
             2,
             *steps,
@@ -54,6 +55,7 @@ class Launcher:
         self.assertEqual(self.shown(job, "node"), self.nodes)
         self.assertEqual(self.shown(job, "program"), [0, 0, 1])
         self.assertIn(": ab", self.lines(job))
+        self.assertRegex(job.stderr, r"rank 2 is on \S+, on CPUs \d")
 
 
 @needs("mpiexec.hydra")

@@ -40,11 +40,21 @@ class Hosts(Case):
             self.file.write_bytes(text.encode())
             self.assertIn("-hosts a:2,b:1 -n 3 ", self.output(self.hand_off("-f", self.file)), text)
 
+    def test_ipv6_addresses(self):
+        self.install("mpiexec.openmpi")
+        self.file.write_text("[2001:db8::1]:2\n2001:db8::2 slots=3\n2001:db8::3\n")
+        hosts = "--host 2001:db8::1:2,2001:db8::2:3,2001:db8::3:1 "
+        self.assertIn(hosts, self.output(self.hand_off("-f", self.file)))
+
     def test_bad_host_files(self):
         for content, text in {
             b"# nothing\n": "names no host",
             b"a\nb:many\n": 'line 2: "many" is unexpected',
             b"a slots=0\n": 'not "0"',
+            b"a:2:mlx5_0\n": 'not "2:mlx5_0"',
+            b"a:4 binding=core:2\n": '"binding" is unexpected',
+            b"node[1-4]\n": "is a range",
+            b":4\n": "is no host name",
             b"a b\n": '"b" is unexpected',
             b"-oProxyCommand=x\n": "is no host name",
             b"a;reboot\n": "is no host name",
@@ -60,16 +70,22 @@ class Hosts(Case):
             "-hosts a:2,b:2 -n 5": "a:2,b:2,a:1 -n 5",
             "-H a,b -N 3": "a:3,b:3 -n 6",
             "--host a:2,b:2 --map-by node -n 3": "a:1,b:1,a:1 -n 3",
+            "--host a,b:3,c:2 --map-by node -n 7": "a:1,b:1,c:1,b:1,c:1,b:1,a:1 -n 7",
             "-host a -n 2 first : -host b": "a:2,b:1 -n 3",
             "-hosts a,b first :": "a:1,b:1 -n 2",
         }.items():
             self.assertIn(f"-hosts {hosts} ", self.output(self.hand_off(*flags.split())))
+
+    def test_ranks_for_each_socket_need_one_host(self):
+        job = self.hand_off("-H", "a,b", "--map-by", "ppr:2:socket")
+        self.assert_fails(job, 2, "use -ppn N -map-by socket")
 
     def test_batch_systems(self):
         self.install("srun", "prterun")
         self.file.write_text("a\na\nb\nb\n")
         job = self.hand_off(PBS_NODEFILE=str(self.file))
         self.assertRegex(self.output(job), "^prterun .* --host a:2,b:2 ")
+        self.assertEqual(self.output(mpiexec("echo", "hi", env={"PBS_NODEFILE": ""})), "hi\n")
         job = self.hand_off(SLURM_JOB_ID="1", SLURM_JOB_NUM_NODES="2", SLURM_NTASKS="6")
         self.assertRegex(self.output(job), "^srun --mpi=pmi2 .* --ntasks 6 ")
 

@@ -72,6 +72,7 @@ class Wrappers(Case):
         self.assertEqual(shown("mpicc", "-show", '-DA="b c"'), ["cc", include, '-DA="b c"', *link])
         self.assertEqual(shown("mpicxx", "-c", "*", "--showme"), ["c++", include, "-c", "*"])
         self.assertEqual(shown("mpicc", "--showme:compile"), [include])
+        self.assertEqual(shown("oshcc", "--showme:libs"), ["oshmem", "mpi"])
         self.assertEqual(shown("mpicc", "--showme:link"), link)
         self.assertIn("-loshmem", shown("oshcc", "-show"))
         self.assertEqual(shown("oshc++", "-show", "-cxx=clang++")[0], "clang++")

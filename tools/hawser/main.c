@@ -42,10 +42,10 @@ void handle_other_option(int option, char **argv, const char *usage) {
         print_version();
     if (option == ':')
         refuse("%s needs a value", argv[optind - 1]);
-    if (option != 'h' && optopt)
-        refuse("%s has no such use of -%c", argv[0], optopt);
-    if (option != 'h')
+    if (option != 'h' && strncmp(argv[optind - 1], "--", 2) == 0)
         refuse("%s has no option %s", argv[0], argv[optind - 1]);
+    if (option != 'h')
+        refuse("%s has no option -%c", argv[0], optopt);
     fputs(usage, stdout);
     exit(EXIT_SUCCESS);
 }
@@ -80,9 +80,10 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < HW_COUNT_OF(commands); i++)
         if (strcmp(argv[1], commands[i].name) == 0)
             return commands[i].run(argc - 1, argv + 1);
-    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)
+    const char *word = argv[1] + strspn(argv[1], "-");
+    if (strcmp(word, "version") == 0 || strcmp(word, "V") == 0)
         print_version();
-    if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0)
+    if (strcmp(word, "help") != 0 && strcmp(word, "h") != 0)
         refuse("there is no command \"%s\"", argv[1]);
     print_usage(stdout);
     return EXIT_SUCCESS;

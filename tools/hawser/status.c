@@ -5,13 +5,13 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/process.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "core/deadlock/listing.h"
 
 #include <fcntl.h>
 #include <getopt.h>
 #include <glob.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -170,11 +170,10 @@ static bool print_arena(int descriptor, bool follows_another) {
 }
 
 static pid_t parse_pid(const char *text) {
-    char *end;
-    long pid = strtol(text, &end, 10);
-    if (*end || pid < 1 || pid > INT_MAX)
+    int pid;
+    if (!hw_parse_count(text, &pid) || !pid)
         refuse("status wants a process id, not \"%s\"", text);
-    return (pid_t)pid;
+    return pid;
 }
 
 static void explain_absence(pid_t chosen) {

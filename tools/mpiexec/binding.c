@@ -4,22 +4,18 @@
 #include "shares.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* On so few CPUs, with a rank for each, it hardly matters which rank gets which. */
 enum { FEW_CPUS = 8 };
 
 static struct share *shares;
 
-static struct share current_share(void) {
-    struct share share = {0};
-    sched_getaffinity(0, sizeof share.cpus, share.cpus);
-    return share;
-}
-
 static void confine_to(const char *list) {
-    struct share inherited = current_share(), wanted = {0};
+    struct share inherited = topology_own_share(), wanted = {0};
     for (char *text = (char *)list, separator = ','; separator; separator = *text++) {
         bool has_number = isdigit((unsigned char)*text);
         long first = strtol(text, &text, 10),
@@ -35,9 +31,8 @@ static void confine_to(const char *list) {
     sched_setaffinity(0, sizeof wanted.cpus, wanted.cpus);
 }
 
-static void report(int rank) {
-    struct share share = shares ? shares[rank] : current_share();
-    fprintf(stderr, "mpiexec: rank %d is %s CPUs", rank, shares ? "bound to" : "unbound, on");
+/* Ends the line with a list such as " 0-3,8". */
+static void print_cpus(struct share share) {
     char separator = ' ';
     for (int first = 0, end = 0; first < MOST_CPUS; first = ++end) {
         while (CPU_ISSET_S(end, sizeof share.cpus, share.cpus))
@@ -48,6 +43,28 @@ static void report(int rank) {
         }
     }
     fputc('\n', stderr);
+}
+
+void binding_report_own(int rank) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host);
+    fprintf(stderr, "mpiexec: rank %d is on %s, on CPUs", rank, host);
+    print_cpus(topology_own_share());
+}
+
+int binding_ranks_to_fill(void) {
+    const struct binding *binding = &options.binding;
+    if (binding->cpu_list)
+        confine_to(binding->cpu_list);
+    struct topology topology = topology_flat();
+    if (!topology_discover(&topology))
+        quit(EXIT_FAILURE, "counting ranks for each %s needs hwloc, which is not installed",
+             level_name(binding->map_by));
+    size_t objects = 0;
+    for (int i = 0; i < topology.count; i++)
+        objects += topology_begins_object(&topology, i, binding->map_by);
+    free(topology.cpus);
+    return (int)hw_min(objects * (size_t)binding->ranks_per_object, INT_MAX);
 }
 
 static void assign(const struct binding *binding, int ranks) {
@@ -72,8 +89,10 @@ void binding_prepare(int ranks) {
         confine_to(binding->cpu_list);
     if (binding->bind_to != MACHINE)
         assign(binding, ranks);
-    for (int rank = 0; binding->is_reported && rank < ranks; rank++)
-        report(rank);
+    for (int rank = 0; binding->is_reported && rank < ranks; rank++) {
+        fprintf(stderr, "mpiexec: rank %d is %s CPUs", rank, shares ? "bound to" : "unbound, on");
+        print_cpus(shares ? shares[rank] : topology_own_share());
+    }
 }
 
 void binding_apply(int rank) {

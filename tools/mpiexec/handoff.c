@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/settings.h"
+#include "binding.h"
 #include "rank.h"
 
 #include <errno.h>
@@ -35,12 +36,12 @@ static void add_rank_command(void) {
 }
 
 /* "a:2,b:1", or with one name per rank "a,a,b". */
-static const char *host_list(const struct placement *placement, bool has_counts) {
+static const char *host_list(const struct runs *placement, bool has_counts) {
     char *list;
     size_t length;
     FILE *text = open_memstream(&list, &length);
     for (size_t i = 0; i < placement->count; i++) {
-        const struct run *run = &placement->runs[i];
+        const struct run *run = &placement->items[i];
         for (int repeat = 0; repeat < (has_counts ? 1 : run->ranks); repeat++)
             fprintf(text, has_counts ? "%s%s:%d" : "%s%s", i || repeat ? "," : "", run->host,
                     run->ranks);
@@ -58,7 +59,7 @@ static bool spreads_within_hosts(void) {
     return options.binding.map_by && options.binding.map_by != MACHINE;
 }
 
-static void write_for_hydra(const struct placement *placement) {
+static void write_for_hydra(const struct runs *placement) {
     const struct binding *binding = &options.binding;
     for (size_t i = 0; i < options.hydra_flags.count; i++)
         add(options.hydra_flags.items[i]);
@@ -91,15 +92,15 @@ static void export_environment(void) {
     }
 }
 
-static bool returns_to_a_host(const struct placement *placement) {
+static bool returns_to_a_host(const struct runs *placement) {
     for (size_t i = 0; i < placement->count; i++)
         for (size_t earlier = 0; earlier < i; earlier++)
-            if (strcasecmp(placement->runs[i].host, placement->runs[earlier].host) == 0)
+            if (strcasecmp(placement->items[i].host, placement->items[earlier].host) == 0)
                 return true;
     return false;
 }
 
-static void write_for_open_mpi(const struct placement *placement) {
+static void write_for_open_mpi(const struct runs *placement) {
     const struct binding *binding = &options.binding;
     add("--allow-run-as-root");
     add_pair("--bind-to", level_name(bound_level()));
@@ -122,7 +123,7 @@ static void write_for_open_mpi(const struct placement *placement) {
     add_rank_command();
 }
 
-static void write_for_slurm(const struct placement *placement) {
+static void write_for_slurm(const struct runs *placement) {
     static const char *const cpu_binds[] = {
         [HWTHREAD] = "threads", [CORE] = "cores", [L1CACHE] = "cores",   [L2CACHE] = "cores",
         [L3CACHE] = "ldoms",    [NUMA] = "ldoms", [PACKAGE] = "sockets", [MACHINE] = "none"};
@@ -137,7 +138,7 @@ static void write_for_slurm(const struct placement *placement) {
         add_number("--ntasks-per-node", options.ranks_per_host);
         if (options.alternates_hosts)
             add("--distribution=cyclic");
-        if (placement->size < hosts_slurm_nodes())
+        if (placement->size < placement_slurm_nodes())
             add_pair("--nodes", hw_format("1-%d", placement->size));
     }
     if (options.label)
@@ -154,7 +155,7 @@ static void write_for_slurm(const struct placement *placement) {
 
 static const struct launcher {
     const char *name, *program;
-    void (*write_command)(const struct placement *);
+    void (*write_command)(const struct runs *);
 } launchers[] = {
     {"srun", "srun", write_for_slurm},          {"hydra", "mpiexec.hydra", write_for_hydra},
     {"prterun", "prterun", write_for_open_mpi}, {"openmpi", "mpiexec.openmpi", write_for_open_mpi},
@@ -169,9 +170,12 @@ static bool suits(const struct launcher *launcher) {
     return launcher->write_command != write_for_slurm || getenv("SLURM_JOB_ID");
 }
 
-void handoff_start(const struct placement *placement) {
-    if (options.binding.cpu_list || options.binding.is_reported)
-        quit(USAGE_ERROR, "-cpu-set and -report-bindings work only for a job on this host");
+void handoff_start(const struct runs *placement) {
+    if (options.binding.cpu_list)
+        quit(USAGE_ERROR, "-cpu-set works only for a job on this host");
+    if (options.binding.ranks_per_object)
+        quit(USAGE_ERROR, "for a job on other hosts, count ranks per node: use -ppn N -map-by %s",
+             level_name(options.binding.map_by));
     for (const struct launcher *each = launchers; each < launchers + HW_COUNT_OF(launchers);
          each++) {
         if (!suits(each))
@@ -218,6 +222,8 @@ void handoff_become_rank(char **arguments) {
     }
     if (index)
         putenv(hw_format("HAWSER_APPNUM=%zu", index));
+    if (options.binding.is_reported)
+        binding_report_own(rank);
     const char *reason;
     int status = rank_execute(&options.programs[index], &reason);
     quit(status, "rank %d: %s", rank, reason);

@@ -1,25 +1,25 @@
-/* Reads host lists and host files, and works out how many ranks run where. */
+/* Reads host lists and host files. */
 #pragma once
 
 #include "options.h"
 
-/* Consecutive ranks on one host. */
+/* Consecutive slots, or ranks, on one host. */
 struct run {
     const char *host;
     int ranks;
 };
 
-struct placement {
-    struct run *runs; /* in rank order; none if no host was named */
+struct runs {
+    struct run *items;
     size_t count, capacity;
-    int size;
+    int size; /* the sum of their ranks */
 };
 
-/* Also gives a number of ranks to each program that has none. */
-struct placement hosts_place(void);
+void runs_add(struct runs *list, const char *host, int ranks);
 
-/* Whether every run is on this host, judged without asking a name server. */
-bool hosts_are_all_local(const struct placement *placement);
+/* The slots that a program's flags name. */
+struct runs hosts_of(const struct program *program);
+void hosts_add_file(struct runs *slots, const char *path);
 
-/* The number of nodes in the Slurm allocation that this job should spread over, or 0. */
-int hosts_slurm_nodes(void);
+/* Judged without asking a name server. */
+bool hosts_is_this_one(const char *host);

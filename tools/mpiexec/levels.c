@@ -55,11 +55,16 @@ void options_parse_map_by(const char *text) {
     char *copy = hw_format("%s", text), *rest = copy;
     const char *name = strsep(&rest, ":");
     if (strcasecmp(name, "ppr") == 0) {
-        options.ranks_per_host = options_count("ppr", rest ? strsep(&rest, ":") : "");
-        if (!rest || strcasecmp(strsep(&rest, ":"), "node") != 0)
-            quit(USAGE_ERROR,
-                 "-map-by ppr counts only per node, as in ppr:4:node; to spread ranks over "
-                 "sockets, use -ppn N -map-by socket");
+        int ranks = options_count("ppr", rest ? strsep(&rest, ":") : "");
+        enum level level = parse_level("-map-by ppr:N:", rest ? strsep(&rest, ":") : "");
+        if (level == MACHINE) {
+            options.ranks_per_host = ranks;
+        } else if (level <= CORE && ranks > 1) {
+            quit(USAGE_ERROR, "-map-by ppr puts at most one rank on each %s", level_name(level));
+        } else {
+            options.binding.map_by = level;
+            options.binding.ranks_per_object = ranks;
+        }
     } else if (strcasecmp(name, "node") == 0) {
         options.alternates_hosts = true;
     } else if (*name) {

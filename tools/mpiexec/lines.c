@@ -1,6 +1,7 @@
 #include "lines.h"
 
 #include "base/memory.h"
+#include "options.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -31,10 +32,4 @@ struct words lines_read(const char *kind, const char *path) {
     }
     free(text);
     return lines;
-}
-
-void lines_free(struct words *lines) {
-    for (size_t i = 0; i < lines->count; i++)
-        free(lines->items[i]);
-    free(lines->items);
 }

@@ -1,4 +1,10 @@
-/* mpiexec. boot/keeper.h describes its processes. */
+/* mpiexec. boot/keeper.h describes its processes.
+ *
+ *   options.c, levels.c, config_file.c   the command line
+ *   hosts.c, placement.c                 the hosts that it names, and how many ranks each gets
+ *   handoff.c                            a job on other hosts
+ *   binding.c, shares.c, topology.c      the CPUs of a job on this host
+ *   output.c, rank.c, report.c           its output, the start of each program, and --report */
 #include "base/memory.h"
 #include "binding.h"
 #include "boot/keeper.h"
@@ -14,13 +20,15 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Otherwise a pipe or a socket would take the number of a closed one. */
 static void open_standard_files(void) {
     if (options.has_no_input)
         close(STDIN_FILENO);
+    /* Otherwise a pipe or a socket would take the number of a closed one. */
     for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++)
         if (fcntl(file, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
+    if (options.merges_errors)
+        dup2(STDOUT_FILENO, STDERR_FILENO);
 }
 
 static int *number_programs(int size) {
@@ -87,9 +95,8 @@ int main(int argc, char **argv) {
     open_standard_files();
     report_prepare();
 
-    struct placement placement = hosts_place();
-    if (options.via ||
-        (placement.count ? !hosts_are_all_local(&placement) : hosts_slurm_nodes() > 1))
+    struct runs placement = placement_make();
+    if (options.via || !placement_is_here(&placement))
         handoff_start(&placement);
     /* Nothing is buffered, and all that was allocated was meant to last until now. */
     _exit(run_here(placement.size));

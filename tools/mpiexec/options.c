@@ -2,28 +2,14 @@
 
 #include "base/memory.h"
 #include "base/settings.h"
+#include "config_file.h"
 #include "help.h"
-#include "lines.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <wordexp.h>
 
 struct options options;
-
-void words_add(struct words *words, const char *word) {
-    words->items = hw_grow(words->items, &words->capacity, words->count + 2, sizeof *words->items);
-    words->items[words->count++] = (char *)word;
-}
-
-static void words_split(struct words *words, const char *text, const char *separators) {
-    for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
-        int length = (int)strcspn(text, separators);
-        words_add(words, hw_format("%.*s", length, text));
-        text += length;
-    }
-}
 
 void quit(int status, const char *format, ...) {
     va_list arguments;
@@ -97,8 +83,8 @@ static const char *take_errhandler(struct flag *flag) {
 static bool read_program_flag(struct flag *flag, struct program *program) {
     struct program *subject =
         is(flag, "genv genvnone genvlist gwdir hosts") ? &options.all : program;
-    /* A host file before the first program is for them all. */
-    struct program *hosted = program == options.programs ? &options.all : program;
+    /* Open MPI's flags are for all programs if they come before the first. */
+    struct program *scope = program == options.programs ? &options.all : program;
     if (is(flag, "n np c")) {
         program->ranks = take_count(flag);
     } else if (is(flag, "env genv")) {
@@ -106,9 +92,9 @@ static bool read_program_flag(struct flag *flag, struct program *program) {
     } else if (is(flag, "x")) {
         const char *variable = take_value(flag);
         if (strchr(variable, '='))
-            words_add(&hosted->variables, variable);
+            words_add(&scope->variables, variable);
         else
-            words_add(&hosted->kept, variable);
+            words_add(&scope->kept, variable);
     } else if (is(flag, "envnone genvnone")) {
         subject->inherits_nothing = true;
     } else if (is(flag, "envlist genvlist")) {
@@ -122,11 +108,11 @@ static bool read_program_flag(struct flag *flag, struct program *program) {
         words_add(&program->variables,
                   hw_format("HAWSER_INITIAL_ERRHANDLER=%s", take_errhandler(flag)));
     } else if (is(flag, "memory-alloc-kinds")) {
-        words_add(&hosted->variables, hw_format("HAWSER_MEMORY_ALLOC_KINDS=%s", take_value(flag)));
+        words_add(&scope->variables, hw_format("HAWSER_MEMORY_ALLOC_KINDS=%s", take_value(flag)));
     } else if (is(flag, "host hosts H")) {
         words_add(&subject->hosts, take_value(flag));
     } else if (is(flag, "hostfile machinefile f")) {
-        words_add(&hosted->host_files, take_value(flag));
+        words_add(&scope->host_files, take_value(flag));
     } else {
         return false;
     }
@@ -140,13 +126,20 @@ static bool read_placement_flag(struct flag *flag) {
         options_parse_bind_to(flag->name + strlen("bind-to-"));
     } else if (is(flag, "map-by")) {
         options_parse_map_by(take_value(flag));
+    } else if (is(flag, "byslot bycore bysocket bynode")) {
+        options_parse_map_by(flag->name + strlen("by"));
+    } else if (is(flag, "rr")) {
+        options.alternates_hosts = true;
+    } else if (is(flag, "npersocket")) {
+        options.binding.ranks_per_object = take_count(flag);
+        options.binding.map_by = PACKAGE;
     } else if (is(flag, "cpus-per-proc cpus-per-rank")) {
         options.binding.cores_each = take_count(flag);
     } else if (is(flag, "cpu-set cpu-list")) {
         options.binding.cpu_list = take_value(flag);
     } else if (is(flag, "use-hwthread-cpus")) {
         options.binding.counts_hwthreads = true;
-    } else if (is(flag, "report-bindings")) {
+    } else if (is(flag, "report-bindings display-map print-rank-map")) {
         options.binding.is_reported = true;
     } else if (is(flag, "ppn N npernode perhost")) {
         options.ranks_per_host = take_count(flag);
@@ -154,7 +147,7 @@ static bool read_placement_flag(struct flag *flag) {
         options.ranks_per_host = 1;
     } else if (is(flag, "via")) {
         options.via = take_value(flag);
-    } else if (is(flag, "launcher launcher-exec bootstrap bootstrap-exec iface localhost")) {
+    } else if (is(flag, "launcher launcher-exec bootstrap bootstrap-exec iface localhost rmk")) {
         words_add(&options.hydra_flags, hw_format("-%s", flag->name));
         words_add(&options.hydra_flags, take_value(flag));
     } else {
@@ -181,6 +174,8 @@ static bool read_job_flag(struct flag *flag) {
     } else if (is(flag, "output")) {
         take_choice(flag, "tag");
         options.label = STREAM_LABEL;
+    } else if (is(flag, "merge-stderr-to-stdout")) {
+        options.merges_errors = true;
     } else if (is(flag, "stdin")) {
         const char *value = take_value(flag);
         options.has_no_input = strcasecmp(value, "none") == 0;
@@ -211,63 +206,46 @@ static bool read_needless_flag(struct flag *flag) {
     if (is(flag, "mca gmca omca prtemca pmixmca")) {
         take_value(flag);
         take_value(flag);
-    } else if (is(flag, "E prefix")) {
+    } else if (is(flag, "E prefix demux")) {
         take_value(flag);
     } else {
-        return is(flag, "oversubscribe allow-run-as-root envall genvall q quiet");
+        return is(flag, "oversubscribe allow-run-as-root envall genvall q quiet noprefix disable-x "
+                        "disable-hostname-propagation");
     }
     return true;
 }
 
+/* Other launchers have these, and mpiexec cannot do what they ask. */
+static _Noreturn void refuse_flag(const struct flag *flag) {
+    static const struct {
+        const char *names, *advice;
+    } foreign[] = {
+        {"rankfile rf rank-by", "place ranks with -host, -map-by, -bind-to and -cpu-set"},
+        {"output-filename outfile outfile-pattern errfile errfile-pattern",
+         "for a file from each rank, run sh -c './program >out.$PMI_RANK'"},
+        {"prepend-pattern timestamp-output", "-l and --tag-output label each line"},
+        {"disable-auto-cleanup enable-recovery with-ft", "a rank that fails always ends its job"},
+    };
+    for (size_t i = 0; i < HW_COUNT_OF(foreign); i++)
+        if (is(flag, foreign[i].names))
+            quit(USAGE_ERROR, "%s is another launcher's flag; %s", flag->typed, foreign[i].advice);
+    quit(USAGE_ERROR, "unknown flag %s; mpiexec --help lists the flags", flag->typed);
+}
+
 static char **read_flag(char **word, struct program *program) {
-    const char *text = *word + ((*word)[1] == '-' ? 2 : 1), *equals = strchr(text, '=');
+    const char *text = *word + ((*word)[1] == '-' ? 2 : 1);
+    /* A value follows "=", or for the number of ranks may follow at once, as in -n4. */
+    int length = (int)strcspn(text, *text == 'n' ? "=0123456789" : "=");
     char name[32];
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(text, "="), text);
-    struct flag flag = {*word, name, equals ? equals + 1 : NULL, word + 1};
+    snprintf(name, sizeof name, "%.*s", length, text);
+    const char *attached = text[length] ? text + length + (text[length] == '=') : NULL;
+    struct flag flag = {*word, name, attached, word + 1};
     if (!read_program_flag(&flag, program) && !read_placement_flag(&flag) &&
         !read_job_flag(&flag) && !read_needless_flag(&flag))
-        quit(USAGE_ERROR, "unknown flag %s; mpiexec --help lists the flags", *word);
+        refuse_flag(&flag);
     if (flag.attached)
         quit(USAGE_ERROR, "-%s takes no value, but got \"%s\"", name, flag.attached);
     return flag.next;
-}
-
-/* Each line holds flags and a program, quoted as in a shell. */
-/* As in a shell, a comment starts at a # that begins a word outside quotes. */
-static void cut_comment(char *line) {
-    char quote = '\0';
-    for (char *at = line; *at; at++) {
-        if (*at == '\\' && quote != '\'' && at[1]) {
-            at++;
-        } else if (*at == quote) {
-            quote = '\0';
-        } else if (!quote && strchr("'\"", *at)) {
-            quote = *at;
-        } else if (!quote && *at == '#' && (at == line || strchr(" \t", at[-1]))) {
-            *at = '\0';
-            return;
-        }
-    }
-}
-
-static void add_config_file(struct words *words, const char *path) {
-    struct words lines = lines_read("config file", path);
-    size_t before = words->count;
-    for (size_t line = 0; line < lines.count; line++) {
-        wordexp_t expansion;
-        cut_comment(lines.items[line]);
-        if (wordexp(lines.items[line], &expansion, WRDE_NOCMD) != 0)
-            quit(USAGE_ERROR, "%s, line %zu: close the quotes, and quote any of |&;<>(){}", path,
-                 line + 1);
-        if (expansion.we_wordc && words->count > before)
-            words_add(words, ":");
-        for (size_t i = 0; i < expansion.we_wordc; i++)
-            words_add(words, hw_format("%s", expansion.we_wordv[i]));
-        wordfree(&expansion);
-    }
-    lines_free(&lines);
-    if (words->count == before)
-        quit(USAGE_ERROR, "the config file %s names no program", path);
 }
 
 static bool names_config_file(const char *word) {
@@ -286,7 +264,7 @@ static char **read_program(char **word, struct program *program) {
             const char *path = word[1];
             word[0] = word[1] = NULL;
             options.arguments.count = at;
-            add_config_file(&options.arguments, path);
+            config_file_expand(&options.arguments, path);
             word = options.arguments.items + at;
         } else {
             word = read_flag(word, program);

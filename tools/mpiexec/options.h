@@ -1,26 +1,20 @@
 /* The command line, in MPICH's and Open MPI's spellings. What it holds lives until exit. */
 #pragma once
 
-#include "base/compiler.h"
+#include "words.h"
 
 enum { USAGE_ERROR = 2, CANNOT_EXECUTE = 126, NOT_FOUND = 127, MOST_RANKS = 1 << 24 };
 
-/* A growing list that ends in NULL once it has an item. */
-struct words {
-    char **items;
-    size_t count, capacity;
-};
-
-void words_add(struct words *words, const char *word);
-
+/* Says why, and exits. */
 _Noreturn void quit(int status, const char *format, ...) HW_PRINTF(2);
 
 enum level { NO_LEVEL, HWTHREAD, CORE, L1CACHE, L2CACHE, L3CACHE, NUMA, PACKAGE, MACHINE };
 
 struct binding {
-    enum level bind_to; /* NO_LEVEL divides all cores among the ranks; MACHINE does not bind */
-    enum level map_by;  /* consecutive ranks go to different ones of these */
-    int cores_each;     /* 0 unless asked for */
+    enum level bind_to;   /* NO_LEVEL divides all cores among the ranks; MACHINE does not bind */
+    enum level map_by;    /* consecutive ranks go to different ones of these */
+    int cores_each;       /* 0 unless asked for */
+    int ranks_per_object; /* so many in a row go to each of `map_by`; 0 unless asked for */
     bool counts_hwthreads, is_reported;
     const char *cpu_list;
 };
@@ -51,7 +45,7 @@ struct options {
     struct binding binding;
     enum label label;
     int ranks_per_host, universe_size, timeout_seconds, grace_seconds;
-    bool alternates_hosts, keeps_mpi, has_no_input;
+    bool alternates_hosts, keeps_mpi, has_no_input, merges_errors;
     const char *via, *report;
     struct words hydra_flags;
 };

@@ -23,7 +23,8 @@ static bool matches_any(const char *variable, const char *const *prefixes) {
     return false;
 }
 
-bool rank_is_launcher_variable(const char *variable) {
+/* Whether the NAME=VALUE is one by which launchers tell a process its place. */
+static bool is_from_launcher(const char *variable) {
     static const char *const prefixes[] = {
         "PMI_",           "PMIX_", "OMPI_COMM_WORLD_", "MPI_LOCAL", "MV2_COMM_WORLD_",
         "HAWSER_APPNUM=", NULL};
@@ -42,7 +43,7 @@ static void keep_variables(bool is_kept(const char *, const struct program *),
 
 static bool is_not_from_launcher(const char *variable, const struct program *program) {
     (void)program;
-    return !rank_is_launcher_variable(variable);
+    return !is_from_launcher(variable);
 }
 
 void rank_forget_outer_job(void) {
@@ -58,7 +59,7 @@ static bool names(const struct words *list, const char *variable) {
 }
 
 static bool is_listed(const char *variable, const struct program *program) {
-    return rank_is_launcher_variable(variable) || names(&program->kept, variable) ||
+    return is_from_launcher(variable) || names(&program->kept, variable) ||
            names(&options.all.kept, variable) ||
            (options.report && matches_any(variable, (const char *[]){"HAWSER_REPORT=", NULL}));
 }

@@ -8,8 +8,6 @@ const char *rank_own_path(void);
 
 /* For a job that starts here: drops what an outer launcher told this process. */
 void rank_forget_outer_job(void);
-/* Whether the NAME=VALUE is one by which launchers tell a process its place. */
-bool rank_is_launcher_variable(const char *variable);
 
 /* Returns only if it fails, with the job's status and a reason. */
 int rank_execute(const struct program *program, const char **reason);

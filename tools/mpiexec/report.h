@@ -1,5 +1,4 @@
-/* --report. The ranks write the report; mpiexec only sets HAWSER_REPORT, and looks after the file.
- */
+/* --report. The ranks write it; mpiexec only sets HAWSER_REPORT and checks the file. */
 #pragma once
 
 /* Refuses a name under which no report could be written. */

@@ -24,10 +24,9 @@ struct deal {
 };
 
 static void find_units(struct deal *deal, enum level level) {
-    const struct cpu *cpus = deal->topology->cpus;
     deal->unit_count = 0;
     for (int i = 0; i < deal->topology->count; i++) {
-        if (i == 0 || cpus[i].within[level] != cpus[i - 1].within[level])
+        if (topology_begins_object(deal->topology, i, level))
             deal->units[deal->unit_count++].first = i;
         deal->units[deal->unit_count - 1].end = i + 1;
     }
@@ -114,7 +113,7 @@ static bool deal_out(struct deal *deal, const struct binding *binding, int units
                          : binding->cores_each || map_by == MACHINE ? CORE
                                                                     : map_by;
     HW_ASSERT(deal->unit_count > 0);
-    int start = 0, taken = 0;
+    int start = 0, taken = 0, in_a_row = binding->ranks_per_object ? binding->ranks_per_object : 1;
     for (int rank = 0; rank < deal->ranks; rank++) {
         for (int i = 0; i < units_each; i++) {
             const struct unit *unit = take_unit(deal, start, taken++);
@@ -122,7 +121,7 @@ static bool deal_out(struct deal *deal, const struct binding *binding, int units
                 return false;
             give(deal, rank, unit, bind_to);
         }
-        if (map_by > CORE)
+        if (map_by > CORE && (rank + 1) % in_a_row == 0)
             start = next_object(deal, start, map_by);
     }
     return true;

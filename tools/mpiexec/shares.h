@@ -6,12 +6,6 @@
 
 #include "topology.h"
 
-#include <sched.h>
-
-struct share {
-    cpu_set_t cpus[MOST_CPUS / CPU_SETSIZE];
-};
-
 /* Returns a share for each rank, or NULL if the ranks had better stay unbound. */
 struct share *shares_assign(const struct topology *topology, const struct binding *binding,
                             int ranks);

@@ -4,18 +4,21 @@
 
 #include <dlfcn.h>
 #include <hwloc.h>
-#include <sched.h>
 
 #define LOAD(library, function) ((__typeof__(&(function)))dlsym(library, #function))
 
+struct share topology_own_share(void) {
+    struct share share = {0};
+    sched_getaffinity(0, sizeof share.cpus, share.cpus);
+    return share;
+}
+
 struct topology topology_flat(void) {
-    cpu_set_t mask[MOST_CPUS / CPU_SETSIZE];
-    if (sched_getaffinity(0, sizeof mask, mask) != 0)
-        CPU_ZERO_S(sizeof mask, mask);
-    int count = CPU_COUNT_S(sizeof mask, mask);
+    struct share own = topology_own_share();
+    int count = CPU_COUNT_S(sizeof own.cpus, own.cpus);
     struct topology flat = {.cpus = hw_allocate_zeroed((size_t)count + 1, sizeof *flat.cpus)};
     for (int number = 0; flat.count < count; number++)
-        if (CPU_ISSET_S(number, sizeof mask, mask))
+        if (CPU_ISSET_S(number, sizeof own.cpus, own.cpus))
             flat.cpus[flat.count++] =
                 (struct cpu){.number = number, .within = {[HWTHREAD] = number, [CORE] = number}};
     return flat;

@@ -3,7 +3,13 @@
 
 #include "options.h"
 
+#include <sched.h>
+
 enum { MOST_CPUS = 8192 };
+
+struct share {
+    cpu_set_t cpus[MOST_CPUS / CPU_SETSIZE];
+};
 
 struct cpu {
     int number;              /* the kernel's */
@@ -15,6 +21,14 @@ struct topology {
     int count;
     bool has_unlike_cores; /* fast ones and frugal ones */
 };
+
+/* Whether this is the first of the CPUs that its core, package or other object holds. */
+static inline bool topology_begins_object(const struct topology *topology, int index,
+                                          enum level level) {
+    return !index || topology->cpus[index].within[level] != topology->cpus[index - 1].within[level];
+}
+
+struct share topology_own_share(void);
 
 /* Takes each CPU for a core of its own, which needs no look at the hardware. */
 struct topology topology_flat(void);
