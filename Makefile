@@ -6,7 +6,7 @@
 #   make test                  run the tests; CTEST_FLAGS='-R NAME' picks some
 #   make test-applications     compare prebuilt programs on Hawser and MPICH; ONLY=NAME picks one
 #   make fuzz                  fuzz each parser for FUZZ_SECONDS; FUZZ=NAME picks one
-#   make bench                 time Hawser beside its peers
+#   make bench                 time Hawser beside its peers; bench/README.md lists the parts
 #   make install PREFIX=DIR
 #   make package               build a .deb and a tarball in $(BUILD)/packages
 #   make test-packages         install those and a clone elsewhere, and try them as users do
@@ -34,11 +34,7 @@ CROSS_PACKAGES = gcc-aarch64-linux-gnu g++-aarch64-linux-gnu gfortran-aarch64-li
                  qemu-user-static
 SYSROOT_PACKAGES = libc6-dev libstdc++6 libgfortran5 libcmocka-dev $(LIBRARY_PACKAGES)
 
-COMPARE = bench/compare
-sweep = $(COMPARE) sweep/$(1) hawser=$(BUILD) $(2) --rounds 3 --plot $(BUILD)/sweep-$(1).svg
-MPI_PEERS = impi ompi ompi-ucx mvapich ompi4
-
-.PHONY: all configure run test test-applications bench install lint settings-page
+.PHONY: all configure run test test-applications install lint settings-page
 .PHONY: reference-testtools reference-gasnet_diagnostic
 .PHONY: fuzz package test-packages test-aarch64
 .NOTPARALLEL:
@@ -71,28 +67,7 @@ fuzz:
 	    ./fuzz --$$target -fork=1 -max_total_time=$(FUZZ_SECONDS) -max_len=4096 corpus/$$target \
 	    || exit; done
 
-bench: all
-	bench/install-peers
-	$(COMPARE) mpi hawser=$(BUILD) $(MPI_PEERS)
-	$(COMPARE) mpi hawser=$(BUILD) $(MPI_PEERS) --mode threaded
-	$(COMPARE) mpi hawser=$(BUILD) $(MPI_PEERS) --mode start
-	$(COMPARE) mpi hawser=$(BUILD) $(MPI_PEERS) --mode idle --rounds 1
-	$(COMPARE) mpi hawser=$(BUILD) impi ompi --ranks 8
-	$(COMPARE) mpi hawser=$(BUILD) hawser-abi=$(BUILD)
-	$(COMPARE) mpi hawser=$(BUILD) mpich ompi ompi-ucx --network --rounds 3
-	$(COMPARE) threads hawser=$(BUILD) impi ompi ompi-ucx
-	$(COMPARE) threads hawser=$(BUILD) impi ompi ompi-ucx --ranks 1
-	$(COMPARE) fortran hawser=$(BUILD) ompi4
-	$(COMPARE) io hawser=$(BUILD) mpich ompi ompi4
-	$(COMPARE) shmem hawser=$(BUILD) ompi ompi-mapped ompi4
-	$(call sweep,shmem,ompi-mapped)
-	$(COMPARE) gasnet hawser=$(BUILD)
-	$(call sweep,gasnet,)
-	$(call sweep,p2p,$(MPI_PEERS))
-	$(call sweep,coll,$(MPI_PEERS))
-	$(COMPARE) sweep/coll hawser=$(BUILD) impi ompi --ranks 5 --largest 400000
-	$(call sweep,types,impi ompi ompi-ucx)
-	$(call sweep,rma,impi ompi ompi-ucx)
+include bench/bench.mk
 
 install: all
 	cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
