@@ -13,6 +13,8 @@ Points = list[tuple[int, float]]
 # Rows of one run differ by up to this factor for no reason.
 NOISE = 1.25
 
+COLOURS = ["#000000", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
+
 
 @dataclass
 class Row:
@@ -87,8 +89,8 @@ def panel(title: str, unit: str, curves: dict[str, Points], names: list[str]) ->
     if not curves:
         return ["set multiplot next"]
     styles = (
-        f"'-' with linespoints lt {1 + names.index(name)} lw {1 + 1.5 * (name == 'hawser')} "
-        f"ps 0.6 title '{name}'"
+        f"'-' with linespoints lc '{COLOURS[names.index(name) % len(COLOURS)]}' "
+        f"pt {4 + names.index(name)} ps 0.5 lw {1.2 + 1.3 * (name == 'hawser')} title '{name}'"
         for name in curves
     )
     script = [f"set title '{title}'; set ylabel '{unit}'", "plot " + ", ".join(styles)]
