@@ -4,12 +4,9 @@
 
 enum { FIRST_CAPACITY = 16 };
 
-void hw_map_reserve(struct hw_map *map, size_t count) {
-    if (2 * count <= map->capacity)
-        return;
+void hw_map_grow(struct hw_map *map) {
     struct hw_map old = *map;
-    for (map->capacity = FIRST_CAPACITY; map->capacity < 2 * count;)
-        map->capacity *= 2;
+    map->capacity = hw_max(FIRST_CAPACITY, 2 * old.capacity);
     map->entries = hw_allocate_zeroed(map->capacity, sizeof *map->entries);
     for (size_t at = 0; at < old.capacity; at++)
         if (old.entries[at].value)
@@ -18,8 +15,7 @@ void hw_map_reserve(struct hw_map *map, size_t count) {
 }
 
 void hw_map_set(struct hw_map *map, uint64_t key, void *value) {
-    hw_map_reserve(map, map->count + 1);
-    struct hw_map_entry *entry = hw_map_probe(map, key);
+    struct hw_map_entry *entry = hw_map_place(map, key);
     map->count += !entry->value;
     *entry = (struct hw_map_entry){key, value};
 }
@@ -31,16 +27,17 @@ void *hw_map_remove(struct hw_map *map, uint64_t key) {
     void *value = entry->value;
     if (!value)
         return NULL;
-    entry->value = NULL;
     map->count--;
 
     /* Entries that had probed past this one must not be hidden behind the gap. */
-    size_t mask = map->capacity - 1;
-    for (size_t at = (size_t)(entry - map->entries) + 1; map->entries[at & mask].value; at++) {
-        struct hw_map_entry moved = map->entries[at & mask];
-        map->entries[at & mask].value = NULL;
-        *hw_map_probe(map, moved.key) = moved;
+    size_t mask = map->capacity - 1, gap = (size_t)(entry - map->entries);
+    for (size_t at = (gap + 1) & mask; map->entries[at].value; at = (at + 1) & mask) {
+        if (((at - hw_map_home(map, map->entries[at].key)) & mask) >= ((at - gap) & mask)) {
+            map->entries[gap] = map->entries[at];
+            gap = at;
+        }
     }
+    map->entries[gap].value = NULL;
     return value;
 }
 

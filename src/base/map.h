@@ -13,9 +13,13 @@ struct hw_map {
     size_t capacity, count;
 };
 
+static inline size_t hw_map_home(const struct hw_map *map, uint64_t key) {
+    return key * 0x9e3779b97f4a7c15U >> (64 - __builtin_ctzl(map->capacity));
+}
+
 /* The entry that holds the key, or else the vacant one where it belongs. */
 static inline struct hw_map_entry *hw_map_probe(const struct hw_map *map, uint64_t key) {
-    size_t at = key * 0x9e3779b97f4a7c15U >> (64 - __builtin_ctzl(map->capacity));
+    size_t at = hw_map_home(map, key);
     while (map->entries[at].value && map->entries[at].key != key)
         at = (at + 1) & (map->capacity - 1);
     return &map->entries[at];
@@ -25,12 +29,18 @@ static inline void *hw_map_find(const struct hw_map *map, uint64_t key) {
     return map->count ? hw_map_probe(map, key)->value : NULL;
 }
 
-/* Makes room for this many keys in all. */
-void hw_map_reserve(struct hw_map *map, size_t count);
+void hw_map_grow(struct hw_map *map);
 
-/* Adds the key unless it is there, and returns its value. The map must have room reserved. */
+/* The same as hw_map_probe, with room for one more key. */
+static inline struct hw_map_entry *hw_map_place(struct hw_map *map, uint64_t key) {
+    if (HW_UNLIKELY(2 * map->count >= map->capacity))
+        hw_map_grow(map);
+    return hw_map_probe(map, key);
+}
+
+/* Adds the key unless it is there, and returns its value. */
 static inline void *hw_map_add(struct hw_map *map, uint64_t key, void *value) {
-    struct hw_map_entry *entry = hw_map_probe(map, key);
+    struct hw_map_entry *entry = hw_map_place(map, key);
     if (!entry->value) {
         *entry = (struct hw_map_entry){key, value};
         map->count++;

@@ -47,18 +47,24 @@ static struct hw_entry *oldest_with_key(const struct hw_match_queue *queue, uint
     return node ? HW_CONTAINER_OF(node - pattern, struct hw_entry, chains) : NULL;
 }
 
-/* The entries that a pattern's index lacks are the newest ones. */
-static void complete_index(struct hw_context *context, struct hw_match_queue *queue,
-                           enum hw_pattern pattern) {
-    struct hw_list *node = queue->order.previous;
-    size_t missing = 0;
-    for (; node != &queue->order && !(hw_entry_of(node)->indexed & 1U << pattern); missing++)
-        node = node->previous;
-    if (missing == 0)
-        return;
+static bool is_indexed(struct hw_list *node, enum hw_pattern pattern) {
+    return hw_entry_of(node)->indexed & 1U << pattern;
+}
 
-    hw_map_reserve(&queue->index, queue->index.count + missing);
-    for (node = node->next; node != &queue->order; node = node->next) {
+/* The entries that a pattern's index lacks are the newest ones. The queue is not empty. */
+static struct hw_list *oldest_not_indexed(struct hw_match_queue *queue, enum hw_pattern pattern) {
+    if (!is_indexed(queue->order.next, pattern))
+        return queue->order.next;
+    struct hw_list *node = queue->order.previous;
+    while (!is_indexed(node, pattern))
+        node = node->previous;
+    return node->next;
+}
+
+static HW_NOINLINE void extend_index(struct hw_context *context, struct hw_match_queue *queue,
+                                     enum hw_pattern pattern) {
+    for (struct hw_list *node = oldest_not_indexed(queue, pattern); node != &queue->order;
+         node = node->next) {
         struct hw_entry *entry = hw_entry_of(node);
         struct hw_list *chain = &entry->chains[pattern];
         hw_list_init(chain);
@@ -71,10 +77,15 @@ static void complete_index(struct hw_context *context, struct hw_match_queue *qu
     }
 }
 
+HW_INLINE void complete_index(struct hw_context *context, struct hw_match_queue *queue,
+                              enum hw_pattern pattern) {
+    if (!is_indexed(queue->order.previous, pattern))
+        extend_index(context, queue, pattern);
+}
+
 void hw_match_unindex(struct hw_match_queue *queue, struct hw_entry *entry) {
-    for (enum hw_pattern pattern = 0; pattern < HW_PATTERNS; pattern++) {
-        if (!(entry->indexed & 1U << pattern))
-            continue;
+    for (unsigned patterns = entry->indexed; patterns; patterns &= patterns - 1) {
+        enum hw_pattern pattern = (enum hw_pattern)__builtin_ctz(patterns);
         struct hw_list *chain = &entry->chains[pattern];
         uint64_t key = key_of(entry, pattern);
         if (hw_list_is_empty(chain))
@@ -92,16 +103,19 @@ void hw_match_unindex(struct hw_match_queue *queue, struct hw_entry *entry) {
 /* A receive is indexed under its own source and tag, so a message has four keys to try. */
 static struct hw_entry *look_up_posted(struct hw_context *context, int source, int tag) {
     complete_index(context, &context->posted, HW_PATTERN_EXACT);
-    const uint64_t keys[] = {make_key(source, tag), make_key(HW_ANY, tag), make_key(source, HW_ANY),
+    hw_count(context->counters, HW_COUNTER_POSTED_ATTEMPTS, 1);
+    struct hw_entry *oldest =
+        oldest_with_key(&context->posted, make_key(source, tag), HW_PATTERN_EXACT);
+    if (!context->wildcards)
+        return oldest;
+    const uint64_t keys[] = {make_key(HW_ANY, tag), make_key(source, HW_ANY),
                              make_key(HW_ANY, HW_ANY)};
-    size_t tries = context->wildcards ? HW_COUNT_OF(keys) : 1;
-    struct hw_entry *oldest = NULL;
-    for (size_t i = 0; i < tries; i++) {
+    for (size_t i = 0; i < HW_COUNT_OF(keys); i++) {
         struct hw_entry *entry = oldest_with_key(&context->posted, keys[i], HW_PATTERN_EXACT);
         if (entry && (!oldest || entry->sequence < oldest->sequence))
             oldest = entry;
     }
-    hw_count(context->counters, HW_COUNTER_POSTED_ATTEMPTS, (int64_t)tries);
+    hw_count(context->counters, HW_COUNTER_POSTED_ATTEMPTS, HW_COUNT_OF(keys));
     return oldest;
 }
 
