@@ -292,31 +292,48 @@ HW_INLINE struct hw_route *route_to_watch(struct hw_team *team, struct hw_contex
     return route->link.reader.ring ? route : NULL;
 }
 
-struct hw_status hw_receive_wait(struct hw_team *team, enum hw_channel channel, int source, int tag,
-                                 const struct hw_buffer *buffer) {
+HW_INLINE const struct hw_frame *watch(struct hw_link *link) {
     /* A round trip or two between distant cores. */
     enum { LOOKS = 64 };
-    struct hw_context *context = team->contexts[channel];
-    struct hw_route *route = route_to_watch(team, context, source);
-    const struct hw_frame *frame = NULL;
-    for (int looks = route ? LOOKS : 0; looks > 0; looks--) {
-        frame = hw_link_peek(&route->link);
+    for (int looks = 0; looks < LOOKS; looks++) {
+        const struct hw_frame *frame = hw_link_peek(link);
         if (frame)
-            break;
+            return frame;
         hw_cpu_relax();
     }
-    if (!frame || frame->kind != HW_PACKET_MESSAGE)
+    return NULL;
+}
+
+/* Whether the frame is a whole message that this receive would get if it were posted. */
+HW_INLINE bool is_meant(const struct hw_frame *frame, struct hw_context *context, int source,
+                        int tag) {
+    const struct hw_envelope *envelope = (const void *)frame->packet;
+    return frame->kind == HW_PACKET_MESSAGE && envelope->context == context->id &&
+           hw_match_accepts(source, tag, envelope->source, envelope->tag) &&
+           !hw_match_posted(context, envelope->source, envelope->tag);
+}
+
+struct hw_status hw_receive_wait(struct hw_team *team, enum hw_channel channel, int source, int tag,
+                                 const struct hw_buffer *buffer) {
+    struct hw_context *context = team->contexts[channel];
+    struct hw_route *route = route_to_watch(team, context, source);
+    const struct hw_frame *seen = route ? watch(&route->link) : NULL;
+    if (!seen)
+        return post_and_wait(team, channel, source, tag, buffer);
+    size_t seen_size = seen->size;
+    struct hw_frame *tray =
+        seen->kind == HW_PACKET_TICKET ? hw_trays_redeem(&route->link.trays, seen->packet) : NULL;
+    const struct hw_frame *frame = tray ? tray : seen;
+    if (!is_meant(frame, context, source, tag))
         return post_and_wait(team, channel, source, tag, buffer);
 
     const struct hw_envelope *envelope = (const void *)frame->packet;
     size_t start = hw_message_start(frame->size);
     struct hw_status status = {envelope->source, envelope->tag, frame->size - start};
-    if (envelope->context != context->id ||
-        !hw_match_accepts(source, tag, status.source, status.tag) ||
-        hw_match_posted(context, status.source, status.tag))
-        return post_and_wait(team, channel, source, tag, buffer);
     hw_receive_store(route, buffer, 0, frame->packet + start, status.size);
-    hw_link_consume(&route->link, start + status.size);
+    if (tray)
+        hw_trays_put_back(&route->link.trays, tray);
+    hw_link_consume(&route->link, seen_size);
     return status;
 }
 

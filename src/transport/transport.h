@@ -36,12 +36,12 @@ struct hw_link {
     struct hw_ring_reader reader;
     struct hw_bell *bell; /* the peer's */
     struct hw_shuttle shuttle;
-    struct hw_trays trays;
     const struct hw_transport *transport;
     struct hw_port *port;
     int peer, remote_lane;
     int local_rank; /* the peer's, or -1 */
 
+    struct hw_trays trays;
     struct hw_inbox_writer inbox;
     unsigned inbox_packets;
     bool outgrows_inbox;
@@ -88,26 +88,15 @@ HW_INLINE const struct hw_frame *hw_link_peek(struct hw_link *link) {
     const struct hw_frame *frame = hw_ring_peek(&link->reader);
     const struct hw_frame *earlier = hw_shuttle_peek(&link->shuttle, &link->writer, &link->reader);
     if (earlier)
-        frame = earlier;
-    if (frame)
-        return frame->kind == HW_PACKET_TICKET ? hw_trays_redeem(&link->trays, frame->packet)
-                                               : frame;
+        return earlier;
     /* Only for an answer: in a stream it would take lines from under the writer. */
-    if (link->writer.is_unanswered)
+    if (!frame && link->writer.is_unanswered)
         hw_ring_expect(&link->reader);
-    return NULL;
-}
-
-/* What stands in the ring for the packet that was peeked at. */
-HW_INLINE size_t hw_link_size_in_ring(const struct hw_link *link, size_t packet_size) {
-    return link->trays.in_hand ? sizeof(struct hw_tray_ticket) : packet_size;
+    return frame;
 }
 
 HW_INLINE void hw_link_consume(struct hw_link *link, size_t size) {
-    size = hw_link_size_in_ring(link, size);
     link->writer.is_unanswered = false;
-    if (link->trays.in_hand)
-        hw_trays_consume(&link->trays);
     if (link->shuttle.has_cargo)
         link->shuttle.has_cargo = false;
     else if (hw_ring_consume(&link->reader, size))

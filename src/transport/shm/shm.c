@@ -151,6 +151,15 @@ static void add_ring(struct hw_link *from, const void *packet) {
     pair_rings(from);
 }
 
+void hw_shm_deliver_tray(struct hw_link *from, const void *ticket) {
+    struct hw_frame *tray = hw_trays_redeem(&from->trays, ticket);
+    from->trays.in_hand = tray;
+    hw_packet_handlers[tray->kind](from, tray->packet, tray->size);
+    /* Unless the handler has it. */
+    if (hw_trays_borrow(&from->trays))
+        hw_trays_put_back(&from->trays, tray);
+}
+
 /* An inbox does not know which writers found it full. */
 static void wake_every_rank(void) {
     for (int rank = 0; rank < hw_job.local_size; rank++) {

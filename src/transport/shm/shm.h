@@ -12,6 +12,7 @@ struct hw_bell *hw_shm_bell(int local_rank, int lane);
 void hw_shm_open_port(struct hw_port *port);
 void hw_shm_open_link(struct hw_link *link);
 
+void hw_shm_deliver_tray(struct hw_link *from, const void *ticket);
 void hw_shm_drain_inbox(struct hw_port *port, const atomic_long *pending);
 
 /* The most packets that one poll takes from one source, so that the others get their turn. */
@@ -29,8 +30,11 @@ HW_INLINE bool hw_shm_drain_ring(struct hw_link *link, const atomic_long *pendin
     do {
         size_t size = frame->size;
         if (size > HW_PACKET_LINE)
-            hw_ring_prefetch_next(&link->reader, hw_link_size_in_ring(link, size));
-        hw_packet_handlers[frame->kind](link, frame->packet, size);
+            hw_ring_prefetch_next(&link->reader, size);
+        if (HW_UNLIKELY(frame->kind == HW_PACKET_TICKET))
+            hw_shm_deliver_tray(link, frame->packet);
+        else
+            hw_packet_handlers[frame->kind](link, frame->packet, size);
         hw_link_consume(link, size);
     } while (--batch && hw_is_still_wanted(pending) && (frame = hw_link_peek(link)));
     return true;

@@ -9,8 +9,7 @@
 #include "transport/shm/ring.h"
 
 struct hw_trays {
-    struct hw_frame *in_hand;                 /* peeked at, and not yet consumed */
-    bool is_borrowed;                         /* that one, by its packet's handler */
+    struct hw_frame *in_hand;                 /* while its packet is with a handler */
     struct hw_frame *held[2 * HW_RING_TRAYS]; /* the one that was read last is on top */
     unsigned held_count;
     struct hw_ring *outgoing, *incoming;
@@ -47,32 +46,27 @@ HW_INLINE struct hw_tray_ticket hw_trays_give_up(struct hw_trays *trays, unsigne
     return (struct hw_tray_ticket){(uint16_t)size, (uint8_t)index, is_own};
 }
 
-/* The frame that a ticket stands for. */
-HW_INLINE const struct hw_frame *hw_trays_redeem(struct hw_trays *trays, const void *packet) {
+/* The tray that a ticket stands for. It is put back once it has been read. */
+HW_INLINE struct hw_frame *hw_trays_redeem(const struct hw_trays *trays, const void *packet) {
     const struct hw_tray_ticket *ticket = packet;
     struct hw_ring *ring = ticket->is_senders_own ? trays->incoming : trays->outgoing;
-    trays->in_hand = (void *)ring->trays[ticket->index];
+    char *tray = ring->trays[ticket->index];
     /* Left to itself, the processor would ask for only a few lines at first. */
     enum { AT_ONCE = 3 * HW_KIB };
-    for (size_t at = 0; at < hw_min(sizeof(struct hw_frame) + ticket->size, AT_ONCE);
-         at += HW_CACHE_LINE)
-        __builtin_prefetch((const char *)trays->in_hand + at);
-    return trays->in_hand;
+    size_t wanted = hw_min(sizeof(struct hw_frame) + ticket->size, AT_ONCE);
+    for (size_t at = 0; at < wanted; at += HW_CACHE_LINE)
+        __builtin_prefetch(tray + at);
+    return (struct hw_frame *)tray;
 }
 
 HW_INLINE void hw_trays_put_back(struct hw_trays *trays, struct hw_frame *tray) {
     trays->held[trays->held_count++] = tray;
 }
 
-/* For a handler: if its packet lies on a tray, it stays there until that is put back. Or NULL. */
+/* For a handler that wants its packet to last: the tray that it lies on, or NULL. The handler's
+ * side then puts the tray back. */
 HW_INLINE struct hw_frame *hw_trays_borrow(struct hw_trays *trays) {
-    trays->is_borrowed = trays->in_hand;
-    return trays->in_hand;
-}
-
-HW_INLINE void hw_trays_consume(struct hw_trays *trays) {
-    if (!trays->is_borrowed)
-        hw_trays_put_back(trays, trays->in_hand);
+    struct hw_frame *tray = trays->in_hand;
     trays->in_hand = NULL;
-    trays->is_borrowed = false;
+    return tray;
 }
