@@ -15,8 +15,9 @@ struct errhandler {
 
 static struct errhandler errors_are_fatal, errors_abort, errors_return;
 
-/* Over the handlers' references, and over which handler an object has. It is always taken, since
- * threads may start sessions before anybody has asked for threads. */
+/* Threads may start sessions before anybody has asked for threads. So this lock is always taken,
+ * and references are always counted atomically. It keeps a handler from being replaced and freed
+ * while another thread takes a reference. */
 static struct hw_lock lock;
 
 static void predefine(void) {
@@ -46,22 +47,21 @@ const char *errhandler_initial_name(void) {
     return initial_handler()->object.name;
 }
 
+static void hold(struct errhandler *handler) {
+    if (handler && !handler->object.predefined)
+        handler->object.references++;
+}
+
 static struct errhandler *hold_handler_of(const struct object *object) {
     hw_lock_take(&lock);
     struct errhandler *handler = object ? object->errhandler : NULL;
-    if (handler)
-        object_hold(&handler->object);
+    hold(handler);
     hw_lock_release(&lock);
     return handler ? handler : initial_handler();
 }
 
 void errhandler_release(struct errhandler *handler) {
-    if (!handler || handler->object.predefined)
-        return;
-    hw_lock_take(&lock);
-    bool was_last = object_drop(&handler->object);
-    hw_lock_release(&lock);
-    if (was_last) {
+    if (handler && !handler->object.predefined && --handler->object.references == 0) {
         handle_remove(KIND_ERRHANDLER, handler->object.id);
         free(handler); /* NOLINT(clang-analyzer-unix.Malloc): it is no predefined one */
     }
@@ -119,8 +119,8 @@ int errhandler_set(struct object *object, MPI_Errhandler handle) {
     struct errhandler *handler = NEED(object, KIND_ERRHANDLER, handle);
     REQUIRE(object, !handler->function || handler->serves == object->kind, MPI_ERR_ARG,
             "the error handler was made for another kind of object");
+    hold(handler);
     hw_lock_take(&lock);
-    object_hold(&handler->object);
     struct errhandler *former = object->errhandler;
     object->errhandler = handler;
     hw_lock_release(&lock);
