@@ -35,6 +35,12 @@ static inline const char *text_of(int code) {
 }
 
 #define CHECK_FAILS(call, error_class) CHECK_EQUAL(class_of(call), error_class)
+#define CHECK_SAYS(call, error_class, words) \
+    do {                                     \
+        int code = (call);                   \
+        CHECK_FAILS(code, error_class);      \
+        CHECK(strstr(text_of(code), words)); \
+    } while (0)
 
 /* NULL if the key is not set. */
 static inline const char *value_of(MPI_Info info, const char *key) {

@@ -9,13 +9,6 @@ enum { LARGE = 1 << 20 };
 static int peer;
 static char out[LARGE], in[LARGE];
 
-#define CHECK_SAYS(call, error_class, words) \
-    do {                                     \
-        int code = (call);                   \
-        CHECK_FAILS(code, error_class);      \
-        CHECK(strstr(text_of(code), words)); \
-    } while (0)
-
 static void bad_arguments(void) {
     MPI_Request request;
     MPI_Datatype raw;

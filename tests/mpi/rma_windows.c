@@ -6,13 +6,6 @@
 
 static int rank, ranks, next;
 
-#define CHECK_SAYS(call, error_class, words) \
-    do {                                     \
-        int code = (call);                   \
-        CHECK_FAILS(code, error_class);      \
-        CHECK(strstr(text_of(code), words)); \
-    } while (0)
-
 static void *attribute_of(MPI_Win win, int key) {
     void *value;
     int found;
