@@ -3,12 +3,25 @@
 #include "base/clock.h"
 #include "data/copy.h"
 
-enum method { BY_STRING, BY_VECTORS, BY_STREAMING, METHODS };
+typedef void method(void *to, const void *from, size_t size);
+
+/* A contest's methods. The first leads until another is clearly faster. */
+struct rivals {
+    unsigned count;
+    method *methods[HW_CONTEST_METHODS];
+};
+
+static const struct rivals givers = {3, {hw_copy_by_string, hw_copy, hw_copy_streaming}};
+static const struct rivals long_givers = {2, {hw_copy_reading_ahead, hw_copy_streaming_ahead}};
+/* No streaming: this core is the one that reads the copy. */
+static const struct rivals takers = {2, {hw_copy_by_string, hw_copy}};
 
 enum {
     /* Below these, the start-up of a string instruction or a streaming copy is never won back. */
     SMALLEST_GIVEN = HW_KIB,
     SMALLEST_TAKEN = 2 * HW_KIB,
+    /* A longer buffer is mostly in memory. */
+    LARGEST_CACHED = 2 * HW_MIB,
     STAGE_SIZE = 8 * HW_KIB,
     /* Rounds are counted in turns, so very long ones would make a copier slow to adapt. */
     LONGEST_TURN = 32 * HW_KIB,
@@ -22,18 +35,9 @@ struct work {
     size_t offset, size;
 };
 
-static void copy_by(enum method method, void *to, const void *from, size_t size) {
-    if (method == BY_STRING)
-        hw_copy_by_string(to, from, size);
-    else if (method == BY_VECTORS)
-        hw_copy(to, from, size);
-    else
-        hw_copy_streaming(to, from, size);
-}
-
 /* Only vector code can gather, so the other methods copy from a stage in the nearest cache. */
-static HW_NOINLINE void pack_by(enum method method, struct work work) {
-    if (method == BY_VECTORS) {
+static HW_NOINLINE void pack_by(method *copy, struct work work) {
+    if (copy == hw_copy) {
         /* Narrow stores would fill the processor's queue while asking for only a few lines. */
         for (size_t at = 0; at < work.size; at += HW_CACHE_LINE)
             hw_prefetch_to_write((char *)work.to + at);
@@ -44,56 +48,62 @@ static HW_NOINLINE void pack_by(enum method method, struct work work) {
     for (size_t at = 0; at < work.size; at += sizeof stage) {
         size_t size = hw_min(work.size - at, sizeof stage);
         hw_pack(stage, work.from, work.offset + at, size);
-        copy_by(method, (char *)work.to + at, stage, size);
+        copy((char *)work.to + at, stage, size);
     }
 }
 
-HW_INLINE void work_by(enum method method, struct work work) {
+HW_INLINE void work_by(method *copy, struct work work) {
     if (work.from->layout)
-        pack_by(method, work);
+        pack_by(copy, work);
     else
-        copy_by(method, work.to, work.from->base + work.offset, work.size);
+        copy(work.to, work.from->base + work.offset, work.size);
 }
 
-static HW_COLD uint64_t time_work(enum method method, struct work work) {
+static HW_COLD uint64_t time_work(method *copy, struct work work) {
     hw_drain_stores();
     uint64_t start = hw_now();
-    work_by(method, work);
+    work_by(copy, work);
     hw_drain_stores();
     uint64_t time = hw_now() - start;
     /* Streaming also slows the reader, who then fetches from memory. */
-    return method == BY_STREAMING ? time + time / 4 : time;
+    return copy == hw_copy_streaming || copy == hw_copy_streaming_ahead ? time + time / 4 : time;
 }
 
-HW_INLINE void take_turn(struct hw_contest *contest, unsigned methods, struct work work) {
-    struct hw_turn turn = hw_contest_turn(contest, methods, PERIOD, WARM_UP);
+HW_INLINE void take_turn(struct hw_contest *contest, const struct rivals *rivals,
+                         struct work work) {
+    struct hw_turn turn = hw_contest_turn(contest, rivals->count, PERIOD, WARM_UP);
+    method *copy = rivals->methods[turn.method];
     if (turn.is_trial)
-        hw_contest_score(contest, methods, turn.method, time_work(turn.method, work), work.size);
+        hw_contest_score(contest, rivals->count, turn.method, time_work(copy, work), work.size);
     else
-        work_by(turn.method, work);
+        work_by(copy, work);
 }
 
-static HW_NOINLINE void take_turns(struct hw_contest *contest, unsigned methods, struct work work) {
+static HW_NOINLINE void take_turns(struct hw_contest *contest, const struct rivals *rivals,
+                                   struct work work) {
     for (size_t at = 0; at < work.size; at += LONGEST_TURN)
-        take_turn(contest, methods,
+        take_turn(contest, rivals,
                   (struct work){(char *)work.to + at, work.from, work.offset + at,
                                 hw_min(work.size - at, LONGEST_TURN)});
 }
 
 void hw_copier_give(struct hw_copier *copier, void *to, const struct hw_buffer *from, size_t offset,
                     size_t size) {
+    struct work work = {to, from, offset, size};
     if (size < (from->layout ? SMALLEST_TAKEN : SMALLEST_GIVEN))
         hw_pack(to, from, offset, size);
+    else if (from->layout)
+        take_turns(&copier->packing, &givers, work);
+    else if (from->size > LARGEST_CACHED)
+        take_turns(&copier->giving_long, &long_givers, work);
     else
-        take_turns(from->layout ? &copier->packing : &copier->giving, METHODS,
-                   (struct work){to, from, offset, size});
+        take_turns(&copier->giving, &givers, work);
 }
 
 void hw_copier_take(struct hw_copier *copier, void *to, const void *from, size_t size) {
     struct hw_buffer bytes = hw_bytes(from, size);
-    /* No streaming: this core is the one that reads the copy. */
     if (size < SMALLEST_TAKEN)
         hw_copy(to, from, size);
     else
-        take_turns(&copier->taking, BY_STREAMING, (struct work){to, &bytes, 0, size});
+        take_turns(&copier->taking, &takers, (struct work){to, &bytes, 0, size});
 }

@@ -9,7 +9,7 @@
 #include "data/buffer.h"
 
 struct hw_copier {
-    struct hw_contest giving, packing, taking;
+    struct hw_contest giving, giving_long, packing, taking;
 };
 
 /* Like hw_pack, into memory that the peer reads next. */

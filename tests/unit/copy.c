@@ -62,6 +62,8 @@ static void copies_exactly_the_bytes_asked_for(void **state) {
         hw_vector_level = (enum hw_vector_level)level;
         check_contiguous(hw_copy);
         check_contiguous(hw_copy_streaming);
+        check_contiguous(hw_copy_reading_ahead);
+        check_contiguous(hw_copy_streaming_ahead);
         check_strided();
         check_crowded();
     }
