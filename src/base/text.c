@@ -48,6 +48,12 @@ static bool is_printable(uint32_t code) {
     return !is_control && !turns_text;
 }
 
+uint64_t hw_text_mix(uint64_t hash, const char *text) {
+    for (; *text; text++)
+        hash = hw_mix(hash, (unsigned char)*text);
+    return hash;
+}
+
 void hw_text_print(FILE *out, const char *text, size_t capacity) {
     for (const char *end = text + strnlen(text, capacity); text < end;) {
         uint32_t code;

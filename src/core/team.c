@@ -1,6 +1,7 @@
 #include "core/team.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "boot/boot.h"
 #include "core/match.h"
 
@@ -26,10 +27,7 @@ bool hw_team_id_spreads(uint64_t id) {
 }
 
 uint64_t hw_team_id_named(const char *name, uint64_t number, bool spreads) {
-    uint64_t hash = hw_mix(hw_job_id, number);
-    for (; *name; name++)
-        hash = hw_mix(hash, (unsigned char)*name);
-    return make_id(hash, 0, spreads);
+    return make_id(hw_text_mix(hw_mix(hw_job_id, number), name), 0, spreads);
 }
 
 uint64_t hw_team_id_next(struct hw_team *parent, uint64_t color) {

@@ -1,5 +1,6 @@
 #include "mpi/comm/agreement.h"
 
+#include "base/text.h"
 #include "boot/boot.h"
 #include "coll/coll.h"
 #include "transport/peer.h"
@@ -14,9 +15,7 @@ int meeting_named(const void *on, const char *name, enum meeting_kind kind,
     bool spans_jobs = false;
     for (int rank = 0; rank < members->size; rank++)
         spans_jobs |= hw_group_peer(members, rank) >= hw_job.size;
-    uint64_t hash = kind;
-    for (; *name; name++)
-        hash = hw_mix(hash, (unsigned char)*name);
+    uint64_t hash = hw_text_mix(kind, name);
     /* A named id differs from job to job, so members of several jobs cannot start from one. */
     *meeting = hw_team_id_salted(spans_jobs ? 0 : team_id_named("meetings", 0), hash);
     return MPI_SUCCESS;

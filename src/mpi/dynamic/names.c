@@ -1,5 +1,6 @@
 /* Published names. Each is a local socket, which ends with its process. */
 #include "base/map.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "mpi/dynamic/dynamic.h"
 #include "mpi/dynamic/socket.h"
@@ -68,10 +69,7 @@ static int name_socket(const char *service_name, MPI_Info info, const char *port
     (void)NEED_INFO(NULL, info);
     REQUIRE_POINTER(NULL, service_name);
     REQUIRE_POINTER(NULL, port_name);
-    uint64_t hash = 0;
-    for (const char *letter = service_name; *letter; letter++)
-        hash = hw_mix(hash, (unsigned char)*letter);
-    snprintf(name, SOCKET_NAME_SIZE, "service-%016lx", hash);
+    snprintf(name, SOCKET_NAME_SIZE, "service-%016lx", hw_text_mix(0, service_name));
     return MPI_SUCCESS;
 }
 

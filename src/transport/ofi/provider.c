@@ -4,6 +4,7 @@
 #include "base/host.h"
 #include "base/memory.h"
 #include "base/settings.h"
+#include "base/text.h"
 #include "boot/boot.h"
 #include "transport/ofi/endpoint.h"
 
@@ -260,8 +261,7 @@ static bool is_one_host(void) {
 /* The place in the list, and below it what must be equal for two endpoints to talk. */
 static uint64_t describe_choice(size_t index, const struct fi_info *info) {
     uint64_t hash = hw_mix(info->addr_format, info->ep_attr->protocol);
-    for (const char *letter = info->fabric_attr->prov_name; *letter; letter++)
-        hash = hw_mix(hash, (unsigned char)*letter);
+    hash = hw_text_mix(hash, info->fabric_attr->prov_name);
     return (uint64_t)index << 32 | (uint32_t)hash;
 }
 
