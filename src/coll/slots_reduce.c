@@ -133,8 +133,10 @@ static struct share piece_of(const struct hw_slots_call *call, struct share shar
     return (struct share){share.start + done, hw_min(share.size - done, call->piece)};
 }
 
-static size_t portion_at(const struct hw_slots_call *call, int rank) {
-    return (size_t)rank * call->piece;
+/* Where the reader's portion is in a post. In a pair the poster's own comes last, so that it need
+ * take no room, and a result goes onto the lines that its rank has just read. */
+static size_t portion_at(const struct hw_slots_call *call, int poster, int reader) {
+    return (size_t)(call->slots->size == 2 ? reader == poster : reader) * call->piece;
 }
 
 /* The own portion is posted if it needs packing, or if results might overwrite it. */
@@ -147,7 +149,8 @@ static bool posts_own_portion(const struct hw_slots_call *call) {
 
 static bool post_portions(struct hw_slots_call *call) {
     struct hw_slots *slots = call->slots;
-    char *payload = hw_slots_reserve(call, portion_at(call, slots->size));
+    size_t portions = slots->size == 2 && !call->rereads_posts ? 1 : (size_t)slots->size;
+    char *payload = hw_slots_reserve(call, portions * call->piece);
     if (!payload)
         return false;
     struct share share = {0};
@@ -155,8 +158,8 @@ static bool post_portions(struct hw_slots_call *call) {
         share = share_of(call, rank, share.start + share.size);
         struct share piece = piece_of(call, share);
         if (rank != slots->rank || posts_own_portion(call))
-            hw_slots_pack(call->slots, payload + portion_at(call, rank), &call->call->send.buffer,
-                          piece.start, piece.size);
+            hw_slots_pack(call->slots, payload + portion_at(call, slots->rank, rank),
+                          &call->call->send.buffer, piece.start, piece.size);
     }
     hw_slots_post(call, 0, HW_EVERY_RANK);
     return true;
@@ -175,8 +178,8 @@ static bool take_portions(struct hw_slots_call *call) {
     bool scatters = asked->kind == HW_COLL_REDUCE_SCATTER;
     size_t start = scatters ? hw_share_start(asked, slots->rank) : 0;
     struct share piece = piece_of(call, share_of(call, slots->rank, start));
-    size_t at = portion_at(call, slots->rank);
-    call->kept = call->posted + at;
+    size_t at = portion_at(call, !slots->rank, slots->rank);
+    call->kept = call->posted + portion_at(call, slots->rank, slots->rank);
     struct hw_buffer to = hw_part(&asked->receive, slots->rank);
     size_t offset = scatters ? call->done : piece.start;
     if (keeps_piece_in_portion(call)) {
@@ -194,22 +197,15 @@ static bool take_portions(struct hw_slots_call *call) {
     return true;
 }
 
-/* In a pair, a result goes onto the lines that its rank has just read. */
-static size_t result_at(const struct hw_slots_call *call, int rank) {
-    return call->slots->size == 2 ? portion_at(call, rank) : 0;
-}
-
 /* The last round's post is still intact, as the ring holds more than two. */
 static bool post_result(struct hw_slots_call *call) {
     const struct hw_coll_call *asked = call->call;
     if (asked->kind == HW_COLL_REDUCE && !keeps_piece_in_portion(call))
         return true;
     struct share piece = piece_of(call, share_of(call, call->slots->rank, 0));
-    size_t at = result_at(call, call->slots->rank);
-    char *payload = hw_slots_reserve(call, at + piece.size);
+    char *payload = hw_slots_reserve(call, piece.size);
     if (!payload)
         return false;
-    payload += at;
     if (keeps_piece_in_portion(call))
         hw_copy(payload, call->kept, piece.size);
     else
@@ -227,8 +223,7 @@ static bool take_results(struct hw_slots_call *call) {
             struct share piece = piece_of(call, share_of(call, rank, 0));
             if (rank != slots->rank)
                 hw_slots_unpack(slots, &call->call->receive.buffer, piece.start,
-                                hw_slots_read(slots, rank).payload + result_at(call, rank),
-                                piece.size);
+                                hw_slots_read(slots, rank).payload, piece.size);
         }
     }
     call->done += call->piece;
@@ -242,7 +237,7 @@ static bool take_results(struct hw_slots_call *call) {
 static const struct hw_slots_algorithm scanning, collecting;
 
 static char *portion_from(const struct hw_slots_call *call, int rank) {
-    return hw_slots_read(call->slots, rank).payload + portion_at(call, call->slots->rank);
+    return hw_slots_read(call->slots, rank).payload + portion_at(call, rank, call->slots->rank);
 }
 
 /* After the step with bit b, each has the prefix within its aligned block of 2b ranks. */
@@ -280,7 +275,7 @@ static bool take_own_prefix(struct hw_slots_call *call) {
     for (int rank = 0; operand_count(call) && rank < slots->size; rank++) {
         struct share piece = piece_of(call, share_of(call, rank, 0));
         hw_slots_unpack(slots, &call->call->receive.buffer, piece.start,
-                        call->kept + portion_at(call, rank), piece.size);
+                        call->kept + portion_at(call, slots->rank, rank), piece.size);
     }
     call->done += call->piece;
     call->algorithm = &scanning;
@@ -305,7 +300,10 @@ static bool choose_shared_out(struct hw_slots_call *call) {
     } else {
         call->size = (call->size / item_size + ranks - 1) / ranks * item_size;
     }
-    size_t largest_piece = call->slots->largest_portion / item_size * item_size;
+    /* Longer posts suit trays, and save switches. But then the ring holds only two. */
+    bool doubles = (ranks == 2 || call->slots->is_crowded) &&
+                   (asked->kind == HW_COLL_ALLREDUCE || asked->kind == HW_COLL_REDUCE_SCATTER);
+    size_t largest_piece = (call->slots->largest_portion << doubles) / item_size * item_size;
     call->piece = hw_min(call->size, largest_piece);
     call->algorithm = asked->kind >= HW_COLL_SCAN ? &scanning : &shared_out;
     call->rereads_posts = posts_own_portion(call) || asked->kind == HW_COLL_REDUCE;
