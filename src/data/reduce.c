@@ -44,6 +44,11 @@ HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
 /* The bodies of kernels. A formula computes on the elements a and b. */
 #define EACH(type, formula) { \
         typedef type LOOSE element; \
+        if (count == 1) { \
+            element a = *(const element *)left, b = *(const element *)right; \
+            *(element *)out = (element)(formula); \
+            return; \
+        } \
         size_t end = first_pass(out, sizeof(type), count); \
         for (size_t first = 0; first < count; first = end, end = count) { \
             _Pragma("omp simd") \

@@ -172,8 +172,8 @@ HW_INLINE int find_kernel(const void *on, const struct op *op, const struct data
     return MPI_SUCCESS;
 }
 
-int op_reduction(const void *on, MPI_Op handle, struct datatype *type,
-                 struct hw_reduction *reduction) {
+int op_reduction_slowly(const void *on, MPI_Op handle, struct datatype *type,
+                        struct hw_reduction *reduction) {
     struct op *op = NEED(on, KIND_OP, handle);
     if (!op->object.predefined) {
         *reduction = (struct hw_reduction){.user = reduce_by_user,

@@ -17,10 +17,24 @@ struct op {
     MPI_User_function_c *large_function;
 };
 
+HW_MUST_USE int op_reduction_slowly(const void *on, MPI_Op handle, struct datatype *type,
+                                    struct hw_reduction *reduction);
+
 /* Checks that the operation suits the type. The reduction works on the packed stream of a buffer of
  * that type, which has buffer.size / reduction->item_size items. `item_size` is never 0. */
-HW_MUST_USE int op_reduction(const void *on, MPI_Op handle, struct datatype *type,
-                             struct hw_reduction *reduction);
+HW_MUST_USE HW_INLINE int op_reduction(const void *on, MPI_Op handle, struct datatype *type,
+                                       struct hw_reduction *reduction) {
+    const struct op *op = FIND_EARLY(KIND_OP, handle);
+    const struct datatype *basic = type->basic;
+    if (HW_LIKELY(op && basic && op->families & basic->family && op->code < HW_OP_REPLACE)) {
+        hw_reduce_kernel *kernel = hw_reduce_find(op->code, basic->element);
+        *reduction = (struct hw_reduction){
+            .kernel = kernel, .item_size = hw_type_size(basic->element), .commutative = true};
+        if (HW_LIKELY(kernel))
+            return MPI_SUCCESS;
+    }
+    return op_reduction_slowly(on, handle, type, reduction);
+}
 
 /* A reduction that outlives its call is held, since the user may free the operation and the type.
  */
