@@ -94,8 +94,8 @@ void hw_coll_start(struct hw_coll *coll, struct hw_team *team, struct hw_complet
  * ended it. If not, hw_coll_start must follow, with an equal call. */
 bool hw_coll_try(struct hw_team *team, const struct hw_coll_call *call);
 
-/* A call with nothing else set. For hot paths: compilers clear a struct of this size with a string
- * instruction, which is slow to start. */
+/* A call with nothing else set. For hot paths: an initializer clears in wide stores that straddle
+ * fields, and a load of such a field waits for all earlier stores, even one that crosses cores. */
 HW_INLINE void hw_coll_call_init(struct hw_coll_call *call, enum hw_coll_kind kind) {
     call->kind = kind;
     call->root = 0;
@@ -107,6 +107,13 @@ HW_INLINE void hw_coll_call_init(struct hw_coll_call *call, enum hw_coll_kind ki
     call->neighbors = NULL;
     call->bridge = NULL;
     call->fault = NULL;
+}
+
+/* Field by field: a copy of the struct would likewise wait for the stores that built it. */
+HW_INLINE void hw_parts_set(struct hw_parts *parts, struct hw_buffer buffer) {
+    parts->buffer.base = buffer.base;
+    parts->buffer.size = buffer.size;
+    parts->buffer.layout = buffer.layout;
 }
 
 HW_INLINE struct hw_buffer hw_part(const struct hw_parts *parts, int index) {

@@ -123,11 +123,15 @@ HW_INLINE const char *look(struct hw_slots *slots, size_t size, size_t stated, u
     const struct hw_cell *cell =
         size <= sizeof cell->payload ? hw_cell_of(slots, !slots->rank) : NULL;
     const struct hw_slot *slot = hw_slot_of(slots, !slots->rank);
+    size_t used = size <= HW_SLOT_PAYLOAD ? offsetof(struct hw_slot, payload) + size : 0;
     for (unsigned looks = 0;; pause_after(looks++, cell)) {
         if (cell && atomic_load_explicit(&cell->stamp, memory_order_acquire) == stamp + stated) {
             slots->cell_in = cell->payload;
             return (const char *)&slots->cell_in;
         }
+        /* The slot's later lines then cross together with the stamp's. */
+        for (size_t at = HW_CACHE_LINE; at < used; at += HW_CACHE_LINE)
+            __builtin_prefetch((const char *)slot + at);
         if (atomic_load_explicit(&slot->stamp, memory_order_acquire) == stamp) {
             struct hw_post post = hw_slots_read_slot(slots, !slots->rank);
             return post.size == stated ? post.payload : NULL;
@@ -145,14 +149,11 @@ HW_INLINE void combine(const struct deal *deal, const char *theirs, int rank) {
                   rank ? deal->own : theirs, deal->size == item_size ? 1 : deal->size / item_size);
 }
 
-HW_INLINE enum hw_pair_outcome advance(struct hw_collectives *state,
-                                       const struct hw_coll_call *call, enum hw_coll_kind kind,
-                                       unsigned spins) {
+HW_INLINE enum hw_pair_outcome carry_out(struct hw_collectives *state,
+                                         const struct hw_coll_call *call, enum hw_coll_kind kind,
+                                         struct deal deal, unsigned spins) {
     struct hw_slots *slots = state->slots;
     bool reduces = hw_kind_reduces(kind);
-    struct deal deal = kind == HW_COLL_BARRIER ? (struct deal){.gives = true, .takes = true}
-                       : reduces               ? deal_of_reduction(call, kind, slots->rank)
-                                               : deal_of_move(call, kind, slots->rank);
     size_t stated = reduces ? 0 : deal.size;
     if (HW_LIKELY(!slots->is_half_done)) {
         if (HW_UNLIKELY(!suits(slots, call, &deal)))
@@ -179,6 +180,20 @@ HW_INLINE enum hw_pair_outcome advance(struct hw_collectives *state,
     }
     hw_slots_finish_round(slots);
     return HW_PAIR_FINISHED;
+}
+
+HW_INLINE enum hw_pair_outcome advance(struct hw_collectives *state,
+                                       const struct hw_coll_call *call, enum hw_coll_kind kind,
+                                       unsigned spins) {
+    int rank = state->slots->rank;
+    struct deal deal = kind == HW_COLL_BARRIER ? (struct deal){.gives = true, .takes = true}
+                       : hw_kind_reduces(kind) ? deal_of_reduction(call, kind, rank)
+                                               : deal_of_move(call, kind, rank);
+    if (deal.size != sizeof(uint64_t))
+        return carry_out(state, call, kind, deal, spins);
+    /* The commonest size gets a copy of the code in which it is a constant. */
+    deal.size = sizeof(uint64_t);
+    return carry_out(state, call, kind, deal, spins);
 }
 
 #define SPECIALIZED(name, kind)                                                         \

@@ -17,15 +17,16 @@ void hw_coll_broadcast(struct hw_team *team, void *data, size_t size, int root) 
     struct hw_coll_call call;
     hw_coll_call_init(&call, HW_COLL_BROADCAST);
     call.root = root;
-    call.receive.buffer = hw_bytes(data, size);
+    hw_parts_set(&call.receive, hw_bytes(data, size));
     hw_coll_run(team, &call);
 }
 
 void hw_coll_allgather(struct hw_team *team, void *all, const void *mine, size_t size) {
     struct hw_coll_call call;
     hw_coll_call_init(&call, HW_COLL_ALLGATHER);
-    call.send.buffer = hw_bytes(mine, size);
-    call.receive = hw_parts_packed(all, size);
+    hw_parts_set(&call.send, hw_bytes(mine, size));
+    hw_parts_set(&call.receive, hw_bytes(all, size));
+    call.receive.stride = (ptrdiff_t)size;
     hw_coll_run(team, &call);
 }
 
@@ -34,8 +35,8 @@ void hw_coll_allreduce(struct hw_team *team, void *result, const void *mine, siz
     struct hw_reduction reduction = hw_reduction_of(op, type);
     struct hw_coll_call call;
     hw_coll_call_init(&call, HW_COLL_ALLREDUCE);
-    call.send.buffer = hw_bytes(mine, count * reduction.item_size);
-    call.receive.buffer = hw_bytes(result, count * reduction.item_size);
+    hw_parts_set(&call.send, hw_bytes(mine, count * reduction.item_size));
+    hw_parts_set(&call.receive, hw_bytes(result, count * reduction.item_size));
     call.reduction = &reduction;
     hw_coll_run(team, &call);
 }

@@ -48,19 +48,12 @@ struct side {
 HW_MUST_USE int take_varied_parts(struct comm *comm, struct side *side, int count,
                                   struct hw_parts *parts);
 
-/* Field by field: a copy of the struct would have to wait for the stores that built it. */
-HW_INLINE void set_buffer(struct hw_parts *parts, struct hw_buffer buffer) {
-    parts->buffer.base = buffer.base;
-    parts->buffer.size = buffer.size;
-    parts->buffer.layout = buffer.layout;
-}
-
 HW_MUST_USE HW_INLINE int take_items(struct comm *comm, const void *base, MPI_Count count,
                                      MPI_Datatype datatype, struct hw_parts *parts,
                                      struct datatype **type) {
     struct hw_buffer buffer;
     TRY(datatype_buffer(comm, base, count, datatype, &buffer, type));
-    set_buffer(parts, buffer);
+    hw_parts_set(parts, buffer);
     return MPI_SUCCESS;
 }
 

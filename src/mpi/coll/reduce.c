@@ -10,7 +10,7 @@ HW_INLINE int take_operands(struct comm *comm, const void *input, bool sends,
     if (receives)
         TRY(take_items(comm, output->base, output->count, output->datatype, &call->receive, &type));
     if (reads_output) {
-        set_buffer(&call->send, call->receive.buffer);
+        hw_parts_set(&call->send, call->receive.buffer);
     } else if (sends) {
         TRY(take_items(comm, input, output->count, output->datatype, &call->send, &type));
         TRY(require_apart(comm, call->send.buffer, call->receive.buffer));
