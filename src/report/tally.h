@@ -13,7 +13,7 @@ enum {
     HW_MOST_CALLS = 4096,
     HW_SIZE_BINS = 65, /* by the number of bits in the size */
     HW_NAME_SIZE = 128,
-    HW_LARGE_TRANSFER = 128 * HW_KIB, /* is always timed */
+    HW_LARGE_TRANSFER = 512 * HW_KIB, /* is always timed, which adds a percent or so */
     HW_MOST_REPEATED = 32,
     HW_REPEAT_WAYS = 4,
 };
