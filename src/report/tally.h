@@ -25,7 +25,7 @@ struct hw_flow {
     uint64_t count, bytes;
 };
 
-static inline void hw_flow_add(struct hw_flow *sum, struct hw_flow flow) {
+HW_INLINE void hw_flow_add(struct hw_flow *sum, struct hw_flow flow) {
     sum->count += flow.count;
     sum->bytes += flow.bytes;
 }
@@ -140,24 +140,24 @@ HW_INLINE bool hw_tally_is_in_call(void) {
 /* The rest are notes on the current call. Its arguments are unchecked, so any peer may be given. */
 
 /* What a receive has room for. A small message may follow, so the call is not always timed. */
-static inline void hw_tally_room(size_t bytes) {
+HW_INLINE void hw_tally_room(size_t bytes) {
     struct hw_call_tally *call = hw_tally->current;
     call->bytes += bytes;
     call->last.bytes = bytes;
 }
 
-static inline void hw_tally_bytes(size_t bytes) {
+HW_INLINE void hw_tally_bytes(size_t bytes) {
     hw_tally_room(bytes);
     if (HW_UNLIKELY(bytes >= HW_LARGE_TRANSFER))
         hw_tally_time_large(hw_tally);
 }
 
-static inline uint64_t *hw_tally_bin(struct hw_tally *tally, enum hw_traffic kind, size_t bytes) {
+HW_INLINE uint64_t *hw_tally_bin(struct hw_tally *tally, enum hw_traffic kind, size_t bytes) {
     return &tally->sizes[kind == HW_GETS ? HW_ONE_SIDED : kind]
                         [bytes ? 64 - __builtin_clzl(bytes) : 0];
 }
 
-static inline void hw_tally_size(enum hw_traffic kind, size_t bytes) {
+HW_INLINE void hw_tally_size(enum hw_traffic kind, size_t bytes) {
     struct hw_tally *tally = hw_tally;
     ++*hw_tally_bin(tally, kind, bytes);
     tally->current->last.kind = kind;
@@ -165,13 +165,13 @@ static inline void hw_tally_size(enum hw_traffic kind, size_t bytes) {
     hw_tally_bytes(bytes);
 }
 
-static inline void hw_tally_flow(struct hw_tally *tally, enum hw_traffic kind, int peer,
-                                 struct hw_flow flow) {
+HW_INLINE void hw_tally_flow(struct hw_tally *tally, enum hw_traffic kind, int peer,
+                             struct hw_flow flow) {
     if ((unsigned)peer < tally->ranks)
         hw_flow_add(&tally->flows[kind][peer], flow);
 }
 
-static inline void hw_tally_peer(enum hw_traffic kind, int peer, size_t bytes) {
+HW_INLINE void hw_tally_peer(enum hw_traffic kind, int peer, size_t bytes) {
     struct hw_tally *tally = hw_tally;
     hw_tally_flow(tally, kind, peer, (struct hw_flow){1, bytes});
     tally->current->last.peer = peer;
@@ -179,7 +179,7 @@ static inline void hw_tally_peer(enum hw_traffic kind, int peer, size_t bytes) {
 }
 
 /* An active message, a put, a get or an atomic. */
-static inline void hw_tally_transfer(enum hw_traffic kind, int peer, size_t bytes) {
+HW_INLINE void hw_tally_transfer(enum hw_traffic kind, int peer, size_t bytes) {
     hw_tally_peer(kind, peer, bytes);
     hw_tally_size(kind, bytes);
 }
