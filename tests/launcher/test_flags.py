@@ -65,7 +65,7 @@ class Flags(Case):
         job = mpiexec("-l", "-configfile", path)
         self.assertEqual(self.lines(job), ["[0] a  b", "[1] a  b", "[2] c"])
         path.write_bytes("\ufeff-n 1 echo '#a' # it's one (of two)\r# b\recho c\r".encode())
-        self.assertEqual(self.lines(mpiexec("-configfile", path)), ["#a", "c"])
+        self.assertEqual(self.lines(mpiexec(f"--app={path}")), ["#a", "c"])
         for content, text in {b"": "names no program", "a".encode("utf-16"): "not plain"}.items():
             path.write_bytes(content)
             self.assert_fails(mpiexec("-configfile", path), 2, text)
@@ -84,6 +84,8 @@ class Flags(Case):
             "-n two true": 'not "two"',
             "-n 99999999999 true": "whole number",
             "--frobnicate true": "unknown flag --frobnicate",
+            "\u2013n 2 true": "long dash",
+            "--map-by ppr:2 true": "as in ppr:4:node",
             "--rankfile ranks true": "another launcher's flag; place ranks with",
             "--map-by ppr:2:core true": "at most one rank on each core",
             "--oversubscribe=1 true": "takes no value",

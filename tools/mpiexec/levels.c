@@ -56,7 +56,9 @@ void options_parse_map_by(const char *text) {
     const char *name = strsep(&rest, ":");
     if (strcasecmp(name, "ppr") == 0) {
         int ranks = options_count("ppr", rest ? strsep(&rest, ":") : "");
-        enum level level = parse_level("-map-by ppr:N:", rest ? strsep(&rest, ":") : "");
+        if (!rest)
+            quit(USAGE_ERROR, "-map-by ppr needs a count and a level, as in ppr:4:node");
+        enum level level = parse_level("-map-by", strsep(&rest, ":"));
         if (level == MACHINE) {
             options.ranks_per_host = ranks;
         } else if (level <= CORE && ranks > 1) {

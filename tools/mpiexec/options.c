@@ -32,7 +32,7 @@ int options_count(const char *name, const char *text) {
 /* The flag that is being read. */
 struct flag {
     const char *typed;
-    const char *name;     /* without dashes or a value */
+    char name[32];        /* without dashes or a value */
     const char *attached; /* what followed "=", until it is taken */
     char **next;
 };
@@ -232,44 +232,55 @@ static _Noreturn void refuse_flag(const struct flag *flag) {
     quit(USAGE_ERROR, "unknown flag %s; mpiexec --help lists the flags", flag->typed);
 }
 
-static char **read_flag(char **word, struct program *program) {
+static struct flag flag_at(char **word) {
     const char *text = *word + ((*word)[1] == '-' ? 2 : 1);
     /* A value follows "=", or for the number of ranks may follow at once, as in -n4. */
     int length = (int)strcspn(text, *text == 'n' ? "=0123456789" : "=");
-    char name[32];
-    snprintf(name, sizeof name, "%.*s", length, text);
-    const char *attached = text[length] ? text + length + (text[length] == '=') : NULL;
-    struct flag flag = {*word, name, attached, word + 1};
+    struct flag flag = {.typed = *word, .next = word + 1};
+    snprintf(flag.name, sizeof flag.name, "%.*s", length, text);
+    if (text[length])
+        flag.attached = text + length + (text[length] == '=');
+    return flag;
+}
+
+/* Puts the file's words in the flag's place, and returns the first of them. */
+static char **expand_config_file(struct flag *flag, char **word) {
+    const char *path = take_value(flag);
+    if (options.has_config_file || *flag->next)
+        quit(USAGE_ERROR, "%s and its file must end the command line", flag->typed);
+    options.has_config_file = true;
+    size_t at = (size_t)(word - options.arguments.items);
+    for (; *word; word++)
+        *word = NULL;
+    options.arguments.count = at;
+    config_file_expand(&options.arguments, path);
+    return options.arguments.items + at;
+}
+
+/* Returns the word after the flag and its values. */
+static char **read_flag(char **word, struct program *program) {
+    struct flag flag = flag_at(word);
+    if (is(&flag, "configfile app"))
+        return expand_config_file(&flag, word);
     if (!read_program_flag(&flag, program) && !read_placement_flag(&flag) &&
         !read_job_flag(&flag) && !read_needless_flag(&flag))
         refuse_flag(&flag);
     if (flag.attached)
-        quit(USAGE_ERROR, "-%s takes no value, but got \"%s\"", name, flag.attached);
+        quit(USAGE_ERROR, "-%s takes no value, but got \"%s\"", flag.name, flag.attached);
     return flag.next;
 }
 
-static bool names_config_file(const char *word) {
-    word += strspn(word, "-");
-    return strcmp(word, "configfile") == 0 || strcmp(word, "app") == 0;
+/* As in a command that was copied from a typeset page. */
+static bool begins_with_long_dash(const char *word) {
+    return strstr(word, "\u2013") == word || strstr(word, "\u2014") == word;
 }
 
 /* Returns where the next program's words begin, or NULL after the last. */
 static char **read_program(char **word, struct program *program) {
-    while (*word && **word == '-' && strcmp(*word, "--") != 0) {
-        if (names_config_file(*word)) {
-            if (options.has_config_file || !word[1] || word[2])
-                quit(USAGE_ERROR, "%s and its file must end the command line", *word);
-            options.has_config_file = true;
-            size_t at = (size_t)(word - options.arguments.items);
-            const char *path = word[1];
-            word[0] = word[1] = NULL;
-            options.arguments.count = at;
-            config_file_expand(&options.arguments, path);
-            word = options.arguments.items + at;
-        } else {
-            word = read_flag(word, program);
-        }
-    }
+    while (*word && **word == '-' && strcmp(*word, "--") != 0)
+        word = read_flag(word, program);
+    if (*word && begins_with_long_dash(*word))
+        quit(USAGE_ERROR, "%s begins with a long dash; type a flag with \"-\"", *word);
     word += *word && strcmp(*word, "--") == 0;
     for (; *word && strcmp(*word, ":") != 0; word++)
         words_add(&program->command, *word);
