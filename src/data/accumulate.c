@@ -3,19 +3,16 @@
 #include "data/layout.h"
 #include "data/reduce.h"
 
-enum { STAGE_BYTES = 4 * HW_KIB };
+enum { STAGE_BYTES = 4 * HW_KIB, PAIR_BYTES = 12 };
 
 static bool is_padded(const struct hw_layout *layout) {
-    return layout && layout->blocks == 1 && layout->low == 0 && layout->size == 12 &&
+    return layout && layout->blocks == 1 && layout->low == 0 && layout->size == PAIR_BYTES &&
            layout->extent == 16;
 }
 
 HW_NOINLINE static void accumulate_staged(const struct hw_reduction *reduction,
                                           const struct hw_buffer *to, size_t offset,
                                           const struct hw_buffer *from) {
-    if (offset == 0 && is_padded(to->layout) && is_padded(from->layout) &&
-        hw_reduce_padded(reduction->kernel, to->base, from->base, from->size / to->layout->size))
-        return;
     _Alignas(HW_CACHE_LINE) char to_stage[STAGE_BYTES], from_stage[STAGE_BYTES];
     size_t step = STAGE_BYTES - STAGE_BYTES % reduction->item_size;
     for (size_t done = 0; done < from->size; done += step) {
@@ -34,6 +31,9 @@ HW_NOINLINE static void accumulate_staged(const struct hw_reduction *reduction,
 
 void hw_accumulate(const struct hw_reduction *reduction, const struct hw_buffer *to, size_t offset,
                    const struct hw_buffer *from) {
+    if (is_padded(to->layout) && is_padded(from->layout) && offset == 0 &&
+        hw_reduce_padded(reduction->kernel, to->base, from->base, from->size / PAIR_BYTES))
+        return;
     if (to->layout || from->layout)
         accumulate_staged(reduction, to, offset, from);
     else if (from->size)

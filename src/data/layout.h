@@ -26,16 +26,15 @@ struct hw_layout {
     size_t repeats, row_size, parts;
     ptrdiff_t stride;
     size_t part_size; /* if all parts are plain and of one size, else 0 */
-    const ptrdiff_t *offsets;
-    const size_t *starts;                  /* in the row's stream; one more than there are parts */
-    const struct hw_layout *const *inners; /* NULL if all parts are plain */
+    ptrdiff_t *offsets;
+    size_t *starts;                  /* in the row's stream; one more than there are parts */
+    const struct hw_layout **inners; /* NULL if all parts are plain */
     atomic_long references;
 };
 
 /* Collects the pieces of a layout in stream order. All zero is an empty builder. */
 struct hw_layout_builder {
-    struct hw_layout_part *parts;
-    size_t count, capacity;
+    struct hw_layout *draft;
 };
 
 /* Makes room for so many more pieces, which saves moving them later. */

@@ -5,11 +5,33 @@
 
 #include <string.h>
 
-static void measure(struct hw_layout *layout) {
+void hw_plan_allow_inners(struct hw_layout *draft) {
+    draft->inners = (void *)(draft->starts + hw_plan_room(draft) + 1);
+    for (size_t i = 0; i < draft->parts; i++)
+        draft->inners[i] = NULL;
+}
+
+struct hw_layout *hw_plan_draft(struct hw_layout *draft, size_t room) {
+    struct hw_layout *moved = hw_allocate(sizeof *moved + (3 * room + 1) * sizeof(size_t));
+    moved->offsets = (ptrdiff_t *)(moved + 1);
+    moved->starts = (size_t *)(moved->offsets + room);
+    moved->inners = NULL;
+    moved->parts = moved->starts[0] = 0;
+    atomic_init(&moved->references, 1);
+    if (!draft)
+        return moved;
+    for (size_t i = 0; i < draft->parts; i++)
+        hw_plan_append(moved, (struct hw_layout_part){draft->offsets[i], hw_part_size(draft, i),
+                                                      hw_part_inner(draft, i)});
+    free(draft);
+    return moved;
+}
+
+HW_INLINE void measure_row(struct hw_layout *layout, const struct hw_layout *const *inners) {
     struct hw_span row = {layout->parts ? PTRDIFF_MAX : 0, layout->parts ? PTRDIFF_MIN : 0};
-    size_t part_size = layout->parts && !layout->inners ? hw_part_size(layout, 0) : 0, blocks = 0;
+    size_t part_size = layout->parts && !inners ? hw_part_size(layout, 0) : 0, blocks = 0;
     for (size_t i = 0; i < layout->parts; i++) {
-        const struct hw_layout *inner = hw_part_inner(layout, i);
+        const struct hw_layout *inner = inners ? inners[i] : NULL;
         size_t size = hw_part_size(layout, i);
         ptrdiff_t low = layout->offsets[i] + (inner ? inner->low : 0);
         ptrdiff_t high = layout->offsets[i] + (inner ? inner->high : (ptrdiff_t)size);
@@ -21,40 +43,24 @@ static void measure(struct hw_layout *layout) {
     layout->part_size = part_size;
     layout->low = row.low;
     layout->high = row.high;
-    ptrdiff_t reach = (ptrdiff_t)(layout->repeats - 1) * layout->stride;
-    *(reach < 0 ? &layout->low : &layout->high) += reach;
-    layout->blocks = blocks * layout->repeats;
-    layout->row_size = layout->starts[layout->parts];
-    layout->size = layout->row_size * layout->repeats;
+    layout->blocks = blocks;
 }
 
-const struct hw_layout *hw_plan_create(const struct hw_layout_part *parts, size_t count,
-                                       size_t repeats, ptrdiff_t stride, ptrdiff_t extent) {
-    bool nested = false;
-    for (size_t i = 0; i < count; i++)
-        nested |= parts[i].inner != NULL;
-    size_t words = (nested ? 3 : 2) * count + 1;
-    struct hw_layout *layout = hw_allocate(sizeof *layout + words * sizeof(size_t));
-    ptrdiff_t *offsets = (ptrdiff_t *)(layout + 1);
-    size_t *starts = (size_t *)(offsets + count);
-    const struct hw_layout **inners = nested ? (void *)(starts + count + 1) : NULL;
-    starts[0] = 0;
-    for (size_t i = 0; i < count; i++) {
-        offsets[i] = parts[i].offset;
-        starts[i + 1] = starts[i] + parts[i].size;
-        if (nested)
-            inners[i] = hw_layout_hold(parts[i].inner);
-    }
-    layout->extent = extent;
-    layout->repeats = repeats;
-    layout->stride = stride;
-    layout->parts = count;
-    layout->offsets = offsets;
-    layout->starts = starts;
-    layout->inners = inners;
-    atomic_init(&layout->references, 1);
-    measure(layout);
-    return layout;
+const struct hw_layout *hw_plan_finish(struct hw_layout *draft, size_t repeats, ptrdiff_t stride,
+                                       ptrdiff_t extent) {
+    if (draft->inners)
+        measure_row(draft, draft->inners);
+    else
+        measure_row(draft, NULL);
+    ptrdiff_t reach = (ptrdiff_t)(repeats - 1) * stride;
+    *(reach < 0 ? &draft->low : &draft->high) += reach;
+    draft->blocks *= repeats;
+    draft->row_size = draft->starts[draft->parts];
+    draft->size = draft->row_size * repeats;
+    draft->repeats = repeats;
+    draft->stride = stride;
+    draft->extent = extent;
+    return draft;
 }
 
 const struct hw_layout *hw_layout_hold(const struct hw_layout *layout) {
@@ -67,7 +73,8 @@ const struct hw_layout *hw_layout_hold(const struct hw_layout *layout) {
 void hw_layout_release(const struct hw_layout *layout) {
     /* The last holder must see that every other one has finished reading. */
     if (!layout ||
-        atomic_fetch_sub_explicit((atomic_long *)&layout->references, 1, memory_order_acq_rel) > 1)
+        (hw_plan_is_shared(layout) && atomic_fetch_sub_explicit((atomic_long *)&layout->references,
+                                                                1, memory_order_acq_rel) > 1))
         return;
     for (size_t i = 0; layout->inners && i < layout->parts; i++)
         hw_layout_release(layout->inners[i]);
@@ -120,23 +127,19 @@ static const struct hw_layout *decode(const char **cursor) {
     size_t repeats = (size_t)take(cursor);
     ptrdiff_t stride = take(cursor);
     ptrdiff_t extent = take(cursor);
-    struct hw_layout_part *parts = hw_allocate_zeroed(count + 1, sizeof *parts);
+    struct hw_layout *draft = hw_plan_draft(NULL, count);
     const struct hw_layout *inner = NULL;
     for (size_t i = 0; i < count; i++) {
-        parts[i].offset = take(cursor);
+        ptrdiff_t offset = take(cursor);
         int64_t size = take(cursor);
         if (size == INNER_FOLLOWS)
             inner = decode(cursor);
         else
             inner = size == INNER_AGAIN ? hw_layout_hold(inner) : NULL;
-        parts[i].inner = inner;
-        parts[i].size = inner ? inner->size : (size_t)size;
+        hw_plan_append(draft,
+                       (struct hw_layout_part){offset, inner ? inner->size : (size_t)size, inner});
     }
-    const struct hw_layout *layout = hw_plan_create(parts, count, repeats, stride, extent);
-    for (size_t i = 0; i < count; i++)
-        hw_layout_release(parts[i].inner);
-    free(parts);
-    return layout;
+    return hw_plan_finish(draft, repeats, stride, extent);
 }
 
 void *hw_layout_encode(const struct hw_layout *layout, size_t *size) {

@@ -42,11 +42,38 @@ struct hw_grid {
     ptrdiff_t row_stride, sheet_stride;
 };
 
-/* Makes a layout of `repeats` copies of a row, as it stands. It holds the parts' inner layouts. */
+/* Whether anybody but the caller holds it. Acquire pairs with the others' releases. */
+static inline bool hw_plan_is_shared(const struct hw_layout *layout) {
+    return atomic_load_explicit(&layout->references, memory_order_acquire) > 1;
+}
+
 struct hw_layout_part {
     ptrdiff_t offset;
     size_t size;
     const struct hw_layout *inner;
 };
-const struct hw_layout *hw_plan_create(const struct hw_layout_part *parts, size_t count,
-                                       size_t repeats, ptrdiff_t stride, ptrdiff_t extent);
+
+/* A draft is a row of parts with room for more, which becomes a layout where it lies. This moves
+ * one, or NULL, to memory with the given room. hw_layout_release discards one. */
+struct hw_layout *hw_plan_draft(struct hw_layout *draft, size_t room);
+
+static inline size_t hw_plan_room(const struct hw_layout *draft) {
+    return (size_t)((ptrdiff_t *)draft->starts - draft->offsets);
+}
+
+void hw_plan_allow_inners(struct hw_layout *draft);
+
+/* Takes over the reference to the part's inner layout. */
+HW_INLINE void hw_plan_append(struct hw_layout *draft, struct hw_layout_part part) {
+    if (part.inner && !draft->inners)
+        hw_plan_allow_inners(draft);
+    size_t last = draft->parts++;
+    draft->offsets[last] = part.offset;
+    draft->starts[last + 1] = draft->starts[last] + part.size;
+    if (draft->inners)
+        draft->inners[last] = part.inner;
+}
+
+/* Makes the draft a layout of `repeats` copies of its row. */
+const struct hw_layout *hw_plan_finish(struct hw_layout *draft, size_t repeats, ptrdiff_t stride,
+                                       ptrdiff_t extent);

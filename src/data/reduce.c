@@ -32,6 +32,9 @@ typedef long double float128;
 #define LOOSE __attribute__((aligned(1), may_alias))
 #define PARAMETERS void *out, const void *left, const void *right, size_t count
 
+/* Up to so many pairs, a vector's one long chain of instructions takes longer than branches. */
+enum { FEW_PAIRS = 6 };
+
 /* A long run first goes up to a cache line's start, since vectors that straddle lines cost double.
  */
 HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
@@ -126,15 +129,17 @@ HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
         } \
     }
 
-#define LOCATION(value_type, index_type, beats) { \
+#define LOCATION(value_type, index_type, beats) LOCATION_APART(value_type, index_type, beats, 0)
+#define LOCATION_APART(value_type, index_type, beats, gap) { \
         struct __attribute__((packed, may_alias)) pair { value_type value; index_type index; }; \
         for (size_t i = 0; i < count; i++) { \
-            const struct pair *a = (const struct pair *)left + i; \
-            const struct pair *b = (const struct pair *)right + i; \
+            size_t at = i * (sizeof(struct pair) + (gap)); \
+            const struct pair *a = (const void *)((const char *)left + at); \
+            const struct pair *b = (const void *)((const char *)right + at); \
             struct pair winner = *a; \
             if (beats(b->value, a->value) || (b->index < a->index && b->value == a->value)) \
                 winner = *b; \
-            ((struct pair *)out)[i] = winner; \
+            *(struct pair *)((char *)out + at) = winner; \
         } \
     }
 
@@ -211,11 +216,18 @@ HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
     SCALAR(min_##name, LOCATION(value_type, index_type, less)) \
     SCALAR(max_##name, LOCATION(value_type, index_type, greater))
 
+#define LOCATE(for_few, value_code, index_code, is_max) { \
+        if (count <= FEW_PAIRS) \
+            for_few(out, left, right, count); \
+        else \
+            locate((struct pairing){value_code, index_code, is_max, false}, out, left, right, count); \
+    }
+
 #define WIDE_PAIR(name, value_type, index_type, less, greater, value_code, index_code) \
     WIDE(min_##name, LOCATION(value_type, index_type, less), \
-         { locate((struct pairing){value_code, index_code, false, false}, out, left, right, count); }) \
+         LOCATE(min_##name##_base, value_code, index_code, false)) \
     WIDE(max_##name, LOCATION(value_type, index_type, greater), \
-         { locate((struct pairing){value_code, index_code, true, false}, out, left, right, count); })
+         LOCATE(max_##name##_base, value_code, index_code, true))
 
 #define SELECTION(size) \
     SCALAR(replace_##size, { select_operand(out, right, (size) * count); (void)left; }) \
@@ -267,6 +279,8 @@ WIDE_PAIR(double_int32, double, int32_t, QUIET_LESS, QUIET_GREATER, HW_DOUBLE, H
 PAIR(long_double_int32, long double, int32_t, QUIET_LESS, QUIET_GREATER)
 WIDE_PAIR(float_float, float, float, QUIET_LESS, QUIET_GREATER, HW_FLOAT, HW_FLOAT)
 WIDE_PAIR(double_double, double, double, QUIET_LESS, QUIET_GREATER, HW_DOUBLE, HW_DOUBLE)
+static void min_padded(PARAMETERS) LOCATION_APART(double, int32_t, QUIET_LESS, sizeof(int32_t))
+static void max_padded(PARAMETERS) LOCATION_APART(double, int32_t, QUIET_GREATER, sizeof(int32_t))
 SELECTION(1) SELECTION(2) SELECTION(4) SELECTION(6) SELECTION(8)
 SELECTION(12) SELECTION(16) SELECTION(20) SELECTION(32)
 
@@ -330,16 +344,18 @@ HW_AVX512 static void locate_padded(bool is_max, void *to, const void *from, siz
     else
         locate((struct pairing){HW_DOUBLE, HW_INT32, false, true}, to, to, from, count);
 }
+#endif
 
 bool hw_reduce_padded(hw_reduce_kernel *kernel, void *to, const void *from, size_t count) {
-    if (kernel != min_double_int32_avx512 && kernel != max_double_int32_avx512)
+    bool is_max = kernel == max_double_int32[hw_vector_level];
+    if (!is_max && kernel != min_double_int32[hw_vector_level])
         return false;
-    locate_padded(kernel == max_double_int32_avx512, to, from, count);
+#if defined(__x86_64__)
+    if (hw_vector_level >= HW_VECTOR_AVX512 && count > FEW_PAIRS) {
+        locate_padded(is_max, to, from, count);
+        return true;
+    }
+#endif
+    (is_max ? max_padded : min_padded)(to, to, from, count);
     return true;
 }
-#else
-bool hw_reduce_padded(hw_reduce_kernel *kernel, void *to, const void *from, size_t count) {
-    (void)kernel, (void)to, (void)from, (void)count;
-    return false;
-}
-#endif

@@ -128,12 +128,12 @@ static struct side listed(struct list list) {
         gex_Memvec_t block = block_of(list, i);
         if (block.gex_len == 0)
             continue;
-        if (builder.count == 0)
+        if (!builder.draft)
             base = block.gex_addr;
         hw_layout_add_bytes(&builder, (ptrdiff_t)((uintptr_t)block.gex_addr - (uintptr_t)base),
                             block.gex_len);
     }
-    return (struct side){base, builder.count ? hw_layout_finish(&builder, 0) : NULL};
+    return (struct side){base, builder.draft ? hw_layout_finish(&builder, 0) : NULL};
 }
 
 /* What is left of a list. */

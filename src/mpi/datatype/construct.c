@@ -56,9 +56,9 @@ static int indexed(int combiner, struct numbers counts, struct numbers lengths,
     struct datatype *old = NEED_DATATYPE(NULL, oldtype), *type;
     REQUIRE_POINTER(NULL, newtype);
     struct shape shape = {0};
-    shape_add_list(
+    TRY(shape_add_list(
         &shape, old,
-        (struct block_list){count, lengths, displacements, varies, in_items ? old->extent : 1});
+        (struct block_list){count, lengths, displacements, varies, in_items ? old->extent : 1}));
     TRY(datatype_create(&shape, combiner, old, &type));
     recipe_add(type, counts, 1);
     recipe_add(type, lengths, length_count);
@@ -85,7 +85,7 @@ static int structure(struct numbers counts, struct numbers lengths, struct numbe
     struct datatype *type;
     TRY(datatype_create(&shape, MPI_COMBINER_STRUCT, NULL, &type));
     type->field_count = (size_t)count;
-    type->fields = hw_allocate_zeroed(type->field_count, sizeof *type->fields);
+    type->fields = hw_allocate(type->field_count * sizeof *type->fields);
     for (MPI_Count i = 0; i < count; i++) {
         struct datatype *member = NEED_DATATYPE(NULL, array_of_types[i]);
         type->fields[i] = (struct field){member, (size_t)number_at(lengths, i)};

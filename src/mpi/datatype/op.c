@@ -222,10 +222,12 @@ void reduction_release(const struct hw_reduction *reduction) {
 
 int PMPI_Reduce_local_c(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_Datatype datatype,
                         MPI_Op op) {
-    struct hw_buffer in = NEED_BUFFER(NULL, inbuf, count, datatype), inout;
+    struct hw_buffer in;
     struct datatype *type;
     struct hw_reduction reduction;
-    TRY(datatype_buffer(NULL, inoutbuf, count, datatype, &inout, &type));
+    TRY(datatype_buffer(NULL, inbuf, count, datatype, &in, &type));
+    struct hw_buffer inout = is_address(inoutbuf) ? datatype_items(type, inoutbuf, 0, (size_t)count)
+                                                  : NEED_BUFFER(NULL, inoutbuf, count, datatype);
     TRY(op_reduction(NULL, op, type, &reduction));
     REQUIRE(NULL, inbuf != inoutbuf || in.size == 0, MPI_ERR_BUFFER,
             "inbuf and inoutbuf are the same buffer");

@@ -68,7 +68,7 @@ void shape_add(struct shape *shape, wide offset, const struct datatype *type, MP
                       (ptrdiff_t)stride);
 }
 
-void shape_add_list(struct shape *shape, const struct datatype *type, struct block_list list) {
+HW_INLINE void add_list(struct shape *shape, const struct datatype *type, struct block_list list) {
     MPI_Aint extent = type->extent, low = PTRDIFF_MAX, high = PTRDIFF_MIN;
     wide items = 0;
     bool overflows = false;
@@ -99,6 +99,38 @@ void shape_add_list(struct shape *shape, const struct datatype *type, struct blo
         else
             hw_layout_add(&shape->builder, offset, type->layout, length, extent);
     }
+}
+
+/* Whether there are several blocks, which are alike and evenly spaced. */
+HW_INLINE bool is_vector(struct block_list list, wide *step) {
+    if (list.count < 2)
+        return false;
+    *step = (wide)number_at(list.displacements, 1) - number_at(list.displacements, 0);
+    for (MPI_Count i = 1; i < list.count; i++)
+        if ((wide)number_at(list.displacements, i) - number_at(list.displacements, i - 1) !=
+                *step ||
+            (list.varies && number_at(list.lengths, i) != number_at(list.lengths, 0)))
+            return false;
+    return true;
+}
+
+HW_INLINE int add_any_list(struct shape *shape, const struct datatype *type,
+                           struct block_list list) {
+    wide step;
+    if (is_vector(list, &step))
+        return shape_add_blocks(shape, (wide)number_at(list.displacements, 0) * list.unit, type,
+                                number_at(list.lengths, 0), list.count, step * list.unit);
+    add_list(shape, type, list);
+    return MPI_SUCCESS;
+}
+
+int shape_add_list(struct shape *shape, const struct datatype *type, struct block_list list) {
+    if (list.lengths.kind != INTEGERS || list.displacements.kind != INTEGERS)
+        return add_any_list(shape, type, list);
+    /* The commonest form gets loops that need not ask for each number's width. */
+    list.lengths = INTS(list.lengths.values);
+    list.displacements = INTS(list.displacements.values);
+    return add_any_list(shape, type, list);
 }
 
 int shape_add_blocks(struct shape *shape, wide offset, const struct datatype *type,
@@ -163,27 +195,36 @@ int shape_finish(struct shape *shape, struct datatype *type) {
 
 int datatype_create(struct shape *shape, int combiner, struct datatype *old,
                     struct datatype **type) {
-    struct datatype finished;
-    TRY(shape_finish(shape, &finished));
-    finished.recipe.combiner = combiner;
+    struct datatype *made = hw_allocate(sizeof *made);
+    int error = shape_finish(shape, made);
+    if (error) {
+        free(made);
+        return error;
+    }
+    made->recipe.combiner = combiner;
     if (old) {
-        struct field field = {old, old->size ? finished.size / old->size : 0};
-        finished.fields = hw_duplicate(&field, sizeof field);
-        finished.field_count = 1;
+        made->only_field = (struct field){old, old->size ? made->size / old->size : 0};
+        made->fields = &made->only_field;
+        made->field_count = 1;
         datatype_hold(old);
     }
-    *type = hw_duplicate(&finished, sizeof finished);
-    atomic_init(&(*type)->users_handles, 1);
-    object_create(&(*type)->object, KIND_DATATYPE);
+    atomic_init(&made->users_handles, 1);
+    object_create(&made->object, KIND_DATATYPE);
+    *type = made;
     return MPI_SUCCESS;
 }
 
 void recipe_add(struct datatype *type, struct numbers numbers, MPI_Count length) {
+    enum { LEAST_ROOM = 64 }; /* bytes, which is enough for most recipes */
     if (length == 0)
         return;
-    size_t size = number_size(numbers.kind), had = type->recipe.lengths[numbers.kind];
-    char *values = hw_reallocate(type->recipe.numbers[numbers.kind], had + (size_t)length, size);
-    memcpy(values + had * size, numbers.values, (size_t)length * size);
-    type->recipe.numbers[numbers.kind] = values;
-    type->recipe.lengths[numbers.kind] = had + (size_t)length;
+    size_t unit = number_size(numbers.kind), size = (size_t)length * unit;
+    size_t used = type->recipe.lengths[numbers.kind] * unit;
+    void **values = &type->recipe.numbers[numbers.kind];
+    if (used == 0)
+        *values = hw_allocate(hw_max(size, LEAST_ROOM));
+    else if (used + size > LEAST_ROOM)
+        *values = hw_reallocate(*values, used + size, 1);
+    memcpy((char *)*values + used, numbers.values, size);
+    type->recipe.lengths[numbers.kind] += (size_t)length;
 }

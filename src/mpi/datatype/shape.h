@@ -63,7 +63,8 @@ struct block_list {
     bool varies;
     MPI_Aint unit; /* of the displacements */
 };
-void shape_add_list(struct shape *shape, const struct datatype *type, struct block_list list);
+HW_MUST_USE int shape_add_list(struct shape *shape, const struct datatype *type,
+                               struct block_list list);
 
 /* Finishes the shape as a new type with a handle. `old` is what it repeats, or NULL if the caller
  * sets the fields. */
