@@ -53,14 +53,25 @@ int gasneti_find(const void *owner, gex_Rank_t rank, const void *address, size_t
 #pragma GCC diagnostic ignored "-Wstringop-overread"
 #endif
 #endif
-/* From one to two units of up to 32 bytes. */
+/* From one to two units of up to 16 bytes. */
 GASNETT_INLINE(gasneti_copy_ends)
 void gasneti_copy_ends(void *to, const void *from, size_t size, size_t unit) {
-    char first[32], last[32];
+    char first[16], last[16];
     memcpy(first, from, unit);
     memcpy(last, (const char *)from + size - unit, unit);
     memcpy(to, first, unit);
     memcpy((char *)to + size - unit, last, unit);
+}
+
+/* From 32 to 64 bytes. Wider variables would pass through the stack. */
+GASNETT_INLINE(gasneti_copy_line) void gasneti_copy_line(void *to, const void *from, size_t size) {
+    char first[16], last[16];
+    memcpy(first, from, 16);
+    memcpy(last, (const char *)from + size - 16, 16);
+    gasneti_copy_ends((char *)to + 16, (const char *)from + 16, size - 32 < 16 ? 16 : size - 32,
+                      16);
+    memcpy(to, first, 16);
+    memcpy((char *)to + size - 16, last, 16);
 }
 
 /* A word moves in one store, since ranks wait for flags. The size is not 0. */
@@ -70,7 +81,7 @@ GASNETT_INLINE(gasneti_copy) void gasneti_copy(void *to, const void *from, size_
     else if (size > 64)
         memmove(to, from, size);
     else if (size > 32)
-        gasneti_copy_ends(to, from, size, 32);
+        gasneti_copy_line(to, from, size);
     else if (size >= 16)
         gasneti_copy_ends(to, from, size, 16);
     else if (size > 8)

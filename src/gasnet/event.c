@@ -152,10 +152,14 @@ int gex_Event_TestSome(gex_Event_t *events, size_t count, gex_Flags_t flags) {
 void gex_Event_WaitAll(gex_Event_t *events, size_t count, gex_Flags_t flags) {
     (void)flags;
     enter(__func__);
-    for (size_t i = 0; i < count; i++)
+    /* Transfers to mapped memory leave no event. */
+    size_t first = 0;
+    while (first < count && !events[first])
+        first++;
+    for (size_t i = first; i < count; i++)
         if (events[i])
             wait_for(operation_of(events[i], __func__), categories_of(events[i]));
-    harvest(events, count, __func__);
+    harvest(events + first, count - first, __func__);
 }
 
 void gex_Event_WaitSome(gex_Event_t *events, size_t count, gex_Flags_t flags) {

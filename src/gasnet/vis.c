@@ -81,16 +81,14 @@ static gex_Event_t transfer(const struct order *order, struct side to, struct si
     return event;
 }
 
-/* The order's segment if that is mapped, and nothing but a copy is wanted; or NULL. A team has no
- * directory while calls are checked or observed. */
-HW_INLINE const struct hw_target *mapped_target(const struct order *order) {
-    if (HW_UNLIKELY(!order->tm || order->rank >= order->tm->directory.count ||
-                    (order->flags & GASNETI_OFFSETS) || announcement.header.handler != NO_HANDLER ||
-                    !face.targets[0]))
-        return NULL;
-    const struct hw_target *target =
-        &face.targets[0][hw_team_peer(order->tm->core, (int)order->rank)];
-    return hw_target_is_direct(target, 0, 0) ? target : NULL;
+/* Where these bytes of the order's segment are mapped, if nothing but a copy is wanted; or NULL. A
+ * team has no directory while calls are checked or observed. */
+HW_INLINE char *find_mapped(const struct order *order, const void *address, size_t size) {
+    char *mapped;
+    return HW_LIKELY(order->tm && announcement.header.handler == NO_HANDLER && size) &&
+                   gasneti_find(order->tm, order->rank, address, size, order->flags, &mapped)
+               ? mapped
+               : NULL;
 }
 
 static gex_Event_t copied(void) {
@@ -121,7 +119,7 @@ HW_INLINE gex_Memvec_t block_of(struct list list, size_t index) {
 }
 
 /* Blocks are placed relative to the first that is not empty. */
-static struct side listed(struct list list) {
+static HW_NOINLINE struct side listed(struct list list) {
     const void *base = NULL;
     struct hw_layout_builder builder = {0};
     for (size_t i = 0; i < list.count; i++) {
@@ -148,36 +146,58 @@ HW_INLINE bool has_more(struct cursor *cursor, struct list list) {
     return cursor->block.gex_len;
 }
 
+HW_INLINE void copy_block(const struct order *order, char *mapped, char *local, size_t size) {
+    gasneti_copy(order->is_put ? mapped : local, order->is_put ? local : mapped, size);
+}
+
 /* It may give up part of the way. The general path then starts again, or says what is wrong. */
 HW_INLINE bool copy_lists(const struct order *order, struct list far, struct list near) {
-    const struct hw_target *target = mapped_target(order);
-    if (!target)
+    if (far.count == 0 || !find_mapped(order, block_of(far, 0).gex_addr, 1))
         return false;
+    const struct hw_target *target =
+        &face.targets[0][hw_team_peer(order->tm->core, (int)order->rank)];
     const uintptr_t start = target->card.address, extent = target->card.size;
     char *const base = target->base;
     struct cursor own = {0};
     for (size_t i = 0; i < far.count; i++) {
         gex_Memvec_t block = block_of(far, i);
         size_t offset = (uintptr_t)block.gex_addr - start;
-        if (block.gex_len == 0)
+        if (HW_UNLIKELY(block.gex_len == 0))
             continue;
         if (HW_UNLIKELY(offset > extent || block.gex_len > extent - offset))
             return false;
         char *mapped = base + offset;
-        for (size_t left = block.gex_len, size; left; left -= size, mapped += size) {
+        size_t left = block.gex_len;
+        while (HW_UNLIKELY(own.block.gex_len < left)) {
+            size_t size = own.block.gex_len;
+            if (size)
+                copy_block(order, mapped, own.block.gex_addr, size);
+            mapped += size;
+            left -= size;
+            own.block.gex_len = 0;
             if (!has_more(&own, near))
                 return false;
-            size = hw_min(left, own.block.gex_len);
-            char *local = own.block.gex_addr;
-            gasneti_copy(order->is_put ? mapped : local, order->is_put ? local : mapped, size);
-            own.block = (gex_Memvec_t){local + size, own.block.gex_len - size};
         }
+        copy_block(order, mapped, own.block.gex_addr, left);
+        own.block = (gex_Memvec_t){(char *)own.block.gex_addr + left, own.block.gex_len - left};
     }
     return !has_more(&own, near);
 }
 
+HW_INLINE bool copy_single(const struct order *order, struct list far, struct list near) {
+    if (far.count != 1 || near.count != 1)
+        return false;
+    gex_Memvec_t there = block_of(far, 0), here = block_of(near, 0);
+    char *mapped = find_mapped(order, there.gex_addr, there.gex_len);
+    if (!mapped || here.gex_len != there.gex_len)
+        return false;
+    copy_block(order, mapped, here.gex_addr, here.gex_len);
+    return true;
+}
+
 HW_INLINE gex_Event_t transfer_lists(struct order order, struct list to, struct list from) {
-    if (copy_lists(&order, order.is_put ? to : from, order.is_put ? from : to))
+    struct list far = order.is_put ? to : from, near = order.is_put ? from : to;
+    if (copy_single(&order, far, near) || copy_lists(&order, far, near))
         return copied();
     struct order general = order; /* so that the first stays in registers */
     return transfer(&general, listed(to), listed(from));
@@ -190,18 +210,18 @@ struct box {
     const ptrdiff_t *to_strides, *from_strides;
 };
 
-static struct side strided(const void *base, const ptrdiff_t *strides, const struct box *box) {
-    bool is_empty = box->size == 0;
-    for (size_t level = 0; !is_empty && level < box->levels; level++)
-        is_empty = box->counts[level] == 0;
+static struct side strided(const void *base, const ptrdiff_t *strides, struct box box) {
+    bool is_empty = box.size == 0;
+    for (size_t level = 0; !is_empty && level < box.levels; level++)
+        is_empty = box.counts[level] == 0;
     if (is_empty)
         return (struct side){0};
-    const struct hw_layout *layout = hw_layout_bytes(box->size);
-    for (size_t level = 0; level < box->levels; level++) {
-        if (box->counts[level] == 1)
+    const struct hw_layout *layout = hw_layout_bytes(box.size);
+    for (size_t level = 0; level < box.levels; level++) {
+        if (box.counts[level] == 1)
             continue;
         const struct hw_layout *inner = layout;
-        layout = hw_layout_repeat(inner, box->counts[level], strides[level]);
+        layout = hw_layout_repeat(inner, box.counts[level], strides[level]);
         hw_layout_release(inner);
     }
     return (struct side){base, layout};
@@ -213,8 +233,7 @@ HW_INLINE char *find_box(const struct order *order, const void *base, const ptrd
                          const struct box *box) {
     enum { MOST_LEVELS = 8, FEW_ROWS = 100, LONG_ROW = 16 };
     size_t span = box->size, rows = 1;
-    const struct hw_target *target = mapped_target(order);
-    if (!target || box->size == 0 || box->levels > MOST_LEVELS)
+    if (box->size == 0 || box->levels > MOST_LEVELS)
         return NULL;
     for (size_t level = 0; level < box->levels; level++) {
         size_t count = box->counts[level], reach;
@@ -224,33 +243,37 @@ HW_INLINE char *find_box(const struct order *order, const void *base, const ptrd
             (level && __builtin_mul_overflow(rows, count, &rows)))
             return NULL;
     }
-    size_t offset = offset_in(target, base);
     bool is_worth_it = rows <= FEW_ROWS || box->counts[0] >= LONG_ROW;
-    return is_worth_it && hw_target_holds(target, offset, span) ? target->base + offset : NULL;
+    return is_worth_it ? find_mapped(order, base, span) : NULL;
 }
 
-static void copy_box(char *to, const char *from, const struct box *box, size_t levels) {
-    if (levels == 0) {
-        gasneti_copy(to, from, box->size);
-    } else if (levels == 1) {
-        hw_copy_strided(to, box->to_strides[0], from, box->from_strides[0], box->size,
-                        box->counts[0]);
-    } else {
-        for (ptrdiff_t i = 0; i < (ptrdiff_t)box->counts[levels - 1]; i++)
-            copy_box(to + i * box->to_strides[levels - 1], from + i * box->from_strides[levels - 1],
-                     box, levels - 1);
+static void copy_sheets(char *to, const char *from, struct box box);
+
+HW_INLINE void copy_box(char *to, const char *from, struct box box) {
+    if (box.levels > 1)
+        copy_sheets(to, from, box);
+    else if (box.levels == 0 || box.counts[0] == 1)
+        gasneti_copy(to, from, box.size);
+    else
+        hw_copy_strided(to, box.to_strides[0], from, box.from_strides[0], box.size, box.counts[0]);
+}
+
+static HW_NOINLINE void copy_sheets(char *to, const char *from, struct box box) {
+    size_t level = --box.levels;
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)box.counts[level]; i++)
+        copy_box(to + i * box.to_strides[level], from + i * box.from_strides[level], box);
+}
+
+HW_INLINE gex_Event_t transfer_box(struct order order, void *to, const void *from, struct box box) {
+    char *mapped = order.is_put ? find_box(&order, to, box.to_strides, &box)
+                                : find_box(&order, from, box.from_strides, &box);
+    if (HW_LIKELY(mapped)) {
+        copy_box(order.is_put ? mapped : to, order.is_put ? from : mapped, box);
+        return copied();
     }
-}
-
-HW_INLINE gex_Event_t transfer_box(const struct order *order, void *to, const void *from,
-                                   const struct box *box) {
-    char *mapped = order->is_put ? find_box(order, to, box->to_strides, box)
-                                 : find_box(order, from, box->from_strides, box);
-    if (!mapped)
-        return transfer(order, strided(to, box->to_strides, box),
-                        strided(from, box->from_strides, box));
-    copy_box(order->is_put ? mapped : to, order->is_put ? from : mapped, box, box->levels);
-    return copied();
+    struct order general = order;
+    return transfer(&general, strided(to, box.to_strides, box),
+                    strided(from, box.from_strides, box));
 }
 
 gex_Event_t gasneti_vector_put(gex_TM_t tm, gex_Rank_t rank, size_t to_count,
@@ -289,8 +312,8 @@ gex_Event_t gasneti_strided_put(gex_TM_t tm, gex_Rank_t rank, void *to,
                                 const ptrdiff_t from_strides[], size_t size, const size_t counts[],
                                 size_t levels, gex_Flags_t flags, enum gasneti_sync sync) {
     struct order order = {true, tm, rank, flags, sync, "gex_VIS_StridedPut"};
-    return transfer_box(&order, to, from,
-                        &(struct box){size, levels, counts, to_strides, from_strides});
+    return transfer_box(order, to, from,
+                        (struct box){size, levels, counts, to_strides, from_strides});
 }
 
 gex_Event_t gasneti_strided_get(gex_TM_t tm, void *to, const ptrdiff_t to_strides[],
@@ -298,6 +321,6 @@ gex_Event_t gasneti_strided_get(gex_TM_t tm, void *to, const ptrdiff_t to_stride
                                 size_t size, const size_t counts[], size_t levels,
                                 gex_Flags_t flags, enum gasneti_sync sync) {
     struct order order = {false, tm, rank, flags, sync, "gex_VIS_StridedGet"};
-    return transfer_box(&order, to, from,
-                        &(struct box){size, levels, counts, to_strides, from_strides});
+    return transfer_box(order, to, from,
+                        (struct box){size, levels, counts, to_strides, from_strides});
 }
