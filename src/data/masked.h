@@ -9,10 +9,16 @@
 #include <immintrin.h>
 
 /* A masked load and store cost about as much as this many plain ones. */
-enum { LANES = 64, SHORTEST_STRAND = 512, MASKED_COST = 3, GATHERED_WORDS_COST = 5 };
+enum { LANES = 64, MASKED_COST = 3, GATHERED_WORDS_COST = 5 };
 
 HW_AVX512 HW_INLINE uint64_t first_lanes(size_t count) {
     return _bzhi_u64(UINT64_MAX, (unsigned)count);
+}
+
+/* Without this, masked moves take twice as long once the data has outgrown the caches. */
+HW_INLINE void look_ahead(const char *at) {
+    enum { DISTANCE = 2 * HW_KIB };
+    __builtin_prefetch((void *)((uintptr_t)at + DISTANCE));
 }
 
 HW_AVX512 HW_INLINE void move_masked(char *to, const char *from, size_t size) {
@@ -32,6 +38,8 @@ HW_AVX512 static void masked_parts(const struct hw_layout *layout, size_t first,
     for (size_t i = first; i < end; i++) {
         char *memory = (char *)(row + (size_t)offsets[i]);
         size_t size = starts[i + 1] - starts[i];
+        look_ahead(memory);
+        look_ahead(packed);
         if (direction == HW_PACK)
             move_masked(packed, memory, size);
         else
@@ -60,6 +68,8 @@ HW_AVX512 HW_INLINE __m512i order_for(uint64_t spread, uint64_t dense,
 
 HW_AVX512 HW_INLINE void move_lanes(uintptr_t memory, uint64_t spread, char *packed, uint64_t dense,
                                     __m512i order, enum hw_direction direction) {
+    look_ahead((char *)memory);
+    look_ahead(packed);
     if (direction == HW_PACK) {
         __m512i bytes = _mm512_maskz_loadu_epi8(spread, (void *)memory);
         _mm512_mask_storeu_epi8(packed, dense, _mm512_permutexvar_epi8(order, bytes));
@@ -131,34 +141,38 @@ HW_AVX512 static bool masked_rows(const struct hw_layout *layout, struct hw_grid
     return true;
 }
 
-enum { MOST_STRANDS = 4 };
+enum { MOST_STRANDS = 4, SHORTEST_STRAND = 512 };
 
 /* A whole packed vector at a time, to or from `strands` vectors of memory. */
 HW_AVX512 HW_INLINE void move_strand(size_t strands, size_t size, char *memory, char *packed,
                                      size_t vectors, enum hw_direction direction) {
     size_t stride = strands * size;
-    uint64_t blocks = 0, spread[MOST_STRANDS], dense[MOST_STRANDS];
+    uint64_t blocks = 0, dense[MOST_STRANDS];
+    __mmask16 spread[MOST_STRANDS]; /* in words, since such masks are quicker */
     __m512i order[MOST_STRANDS];
     for (size_t at = 0; at < LANES; at += stride)
         blocks |= first_lanes(size) << at;
 #pragma GCC unroll 4
     for (size_t i = 0, filled = 0; i < strands; i++) {
         size_t first_block = (i * LANES + stride - 1) / stride;
-        spread[i] = blocks << (first_block * stride - i * LANES);
-        size_t count = (size_t)__builtin_popcountl(spread[i]);
+        uint64_t bytes = blocks << (first_block * stride - i * LANES);
+        spread[i] = (__mmask16)_pext_u64(bytes, 0x1111111111111111);
+        size_t count = (size_t)__builtin_popcountl(bytes);
         dense[i] = first_lanes(count) << filled;
-        order[i] = order_for(spread[i], dense[i], direction);
+        order[i] = order_for(bytes, dense[i], direction);
         filled += count;
     }
     for (; vectors; vectors--, packed += LANES) {
         __m512i all = direction == HW_PACK ? _mm512_setzero_si512() : _mm512_loadu_si512(packed);
 #pragma GCC unroll 4
-        for (size_t i = 0; i < strands; i++, memory += LANES)
+        for (size_t i = 0; i < strands; i++, memory += LANES) {
+            look_ahead(memory);
             if (direction == HW_PACK)
                 all = _mm512_mask_permutexvar_epi8(all, dense[i], order[i],
-                                                   _mm512_maskz_loadu_epi8(spread[i], memory));
+                                                   _mm512_maskz_loadu_epi32(spread[i], memory));
             else
-                _mm512_mask_storeu_epi8(memory, spread[i], _mm512_permutexvar_epi8(order[i], all));
+                _mm512_mask_storeu_epi32(memory, spread[i], _mm512_permutexvar_epi8(order[i], all));
+        }
         if (direction == HW_PACK)
             _mm512_storeu_si512(packed, all);
     }
@@ -173,13 +187,13 @@ HW_AVX512 HW_INLINE void move_strand_of(size_t strands, size_t size, char *memor
 }
 
 /* For one component of an array of pairs, triples or quadruples. Returns how many rows it has
- * moved, which leaves less than a vector's worth, or all. */
+ * moved, which is none if the rows are no such thing. */
 HW_AVX512 static size_t masked_strand(const struct hw_layout *layout, uintptr_t row,
                                       ptrdiff_t stride, size_t rows, char *packed,
                                       enum hw_direction direction) {
     size_t size = layout->row_size, vectors = rows * size / LANES;
     char *memory = (char *)(row + (size_t)layout->offsets[0]);
-    if (size > LANES / MOST_STRANDS || size & (size - 1))
+    if (size < sizeof(uint32_t) || size > LANES / MOST_STRANDS || size & (size - 1))
         return 0;
     if (stride == (ptrdiff_t)(2 * size))
         move_strand_of(2, size, memory, packed, vectors, direction);
