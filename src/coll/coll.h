@@ -139,6 +139,10 @@ void hw_coll_allgather(struct hw_team *team, void *all, const void *mine, size_t
 void hw_coll_allreduce(struct hw_team *team, void *result, const void *mine, size_t count,
                        enum hw_op op, enum hw_type type);
 
+/* Before a team's first call, on every member: that call sets up all that makes later ones quick.
+ */
+void hw_coll_prepare_for_repeats(struct hw_team *team);
+
 /* Whether this rank has no nonblocking call under way on the team. */
 bool hw_coll_is_idle(const struct hw_team *team);
 /* Ends the job if some rank is known to have made a call that this one did not, as when two each

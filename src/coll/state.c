@@ -66,6 +66,12 @@ struct hw_collectives *hw_collectives_create(struct hw_team *team) {
     return state;
 }
 
+void hw_coll_prepare_for_repeats(struct hw_team *team) {
+    team->is_lasting = true;
+    struct hw_collectives *state = hw_collectives_of(team);
+    state->acquire_at = (uint32_t)hw_min(state->acquire_at, 1);
+}
+
 /* A counting sort of the ranks by node. */
 static void sort_by_node(struct hw_nodes *nodes, const struct hw_team *team) {
     int *numbers = hw_allocate_zeroed((size_t)hw_job.node_count, sizeof *numbers); /* from 1 */

@@ -123,9 +123,7 @@ static struct hw_team *team_beside(const struct hw_team *parent, uint64_t salt) 
 }
 
 static struct hw_team *private_team(struct hw_team *parent) {
-    struct hw_team *team = team_beside(parent, hw_team_id_next(parent, 0));
-    team->is_lasting = true;
-    return team;
+    return team_beside(parent, hw_team_id_next(parent, 0));
 }
 
 /* The standard wants blocking and nonblocking calls in one order. But other libraries count the two
@@ -162,6 +160,7 @@ int submit_request(struct form form, struct comm *comm, const struct hw_coll_cal
 
     /* Ranks may start their persistent collectives in different orders. */
     collective->team = private_team(comm->local);
+    hw_coll_prepare_for_repeats(collective->team);
     if (call->bridge)
         collective->coll.call.bridge = private_team(call->bridge);
     return MPI_SUCCESS;
