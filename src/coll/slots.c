@@ -98,18 +98,30 @@ static void set_stalled(struct hw_slots *slots, bool is_stalled) {
     slots->is_stalled = is_stalled;
 }
 
-/* Short posts go back to the ring's start as soon as they can, so the rest costs no memory. The
- * last round's post always stays intact. */
-static uint64_t choose_start(const struct hw_slots *slots, size_t length) {
+static bool may_run_ahead(enum hw_coll_kind kind) {
+    return kind < HW_COLL_ALLGATHER || kind == HW_COLL_REDUCE || kind >= HW_COLL_SCAN;
+}
+
+/* Posts go back to the ring's start as soon as they can, so the rest costs no memory; except long
+ * ones of a rank that could use it to run ahead. The last round's post always stays intact. */
+static uint64_t choose_start(const struct hw_slots_call *call, size_t length) {
+    const struct hw_slots *slots = call->slots;
     uint64_t head = slots->ring_head;
     uint64_t next_lap = hw_round_up(head, HW_SLOTS_RING);
     if (head + length > next_lap)
         return next_lap;
     uint64_t previous = slots->ring_starts[(slots->round - 1) % HW_SLOTS];
-    bool goes_back = length && length <= SHORT_LAP / 4 && head % HW_SLOTS_RING >= SHORT_LAP &&
+    bool needs_lap = length > SHORT_LAP / 4 && may_run_ahead(call->call->kind);
+    bool goes_back = length && !needs_lap && head % HW_SLOTS_RING >= SHORT_LAP &&
                      has_room(slots, next_lap + length) &&
                      next_lap + length - previous <= HW_SLOTS_RING;
     return goes_back ? next_lap : head;
+}
+
+HW_COLD static void populate_up_to(struct hw_slots *slots, size_t end) {
+    end = hw_round_up(end, SHORT_LAP);
+    hw_slots_populate(slots->own->ring + slots->populated, end - slots->populated);
+    slots->populated = end;
 }
 
 char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size) {
@@ -120,7 +132,7 @@ char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size) {
         return hw_slots_give_up_tray(slots);
     }
     size_t length = size > HW_SLOT_PAYLOAD ? hw_round_up(size, 2 * HW_CACHE_LINE) : 0;
-    uint64_t start = choose_start(slots, length);
+    uint64_t start = choose_start(call, length);
     if (!has_room(slots, start + length)) {
         /* Each look takes a line from the slow rank, so let it get on in between. */
         if (!hw_crowded && call->idle_polls % POLLS_PER_LOOK && call->idle_polls < FAST_POLLS &&
@@ -136,10 +148,8 @@ char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size) {
         if (HW_UNLIKELY(disagree(slots, next, call->signature.sequence - HW_SLOTS)))
             hw_slots_audit(slots, next);
     }
-    if (HW_UNLIKELY(!slots->is_populated && start % HW_SLOTS_RING + length > 2 * SHORT_LAP)) {
-        slots->is_populated = true;
-        hw_slots_populate(slots->own->ring, HW_SLOTS_RING);
-    }
+    if (HW_UNLIKELY(start % HW_SLOTS_RING + length > slots->populated))
+        populate_up_to(slots, start % HW_SLOTS_RING + length);
     slots->ring_head = start + length;
     return length ? slots->own->ring + start % HW_SLOTS_RING
                   : hw_slot_of(slots, slots->rank)->payload;

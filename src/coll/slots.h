@@ -83,13 +83,13 @@ struct hw_slots {
     uint64_t finished_by_all;         /* as far as this rank knows */
     uint64_t ring_head;               /* bytes ever taken */
     uint64_t ring_starts[HW_SLOTS];   /* the head when each recent round began */
+    size_t populated;                 /* bytes of its own ring that have pages */
     size_t largest_portion;           /* of a post that has one for each rank */
     char *trays;                      /* behind the last board */
     unsigned held_trays, latest_tray; /* a bit for each, and the index of the one read last */
     struct hw_copier copier;
     bool is_crowded; /* as rank 0 sees it */
     bool is_stalled;
-    bool is_populated;    /* its own ring */
     bool is_half_done;    /* pair.c has signed and posted the present call */
     unsigned long_sleeps; /* hw_long_sleeps at the last idle poll */
     /* Cells are written and read at one stroke, before the other rank takes the line away. */
