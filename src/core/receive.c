@@ -280,13 +280,21 @@ static HW_NOINLINE struct hw_status post_and_wait(struct hw_team *team, enum hw_
     return receive.status;
 }
 
+/* A watch serves no other peer, and a source that stays ahead would let every receive be one. */
+HW_INLINE bool is_poll_due(void) {
+    enum { WATCHES_PER_POLL = 256 };
+    static unsigned watches; /* threads that may race never get here */
+    return ++watches % WATCHES_PER_POLL == 0;
+}
+
 /* The source's route, if a receive from it may watch its ring instead of being posted: no
  * message that has arrived can come first, and nothing else needs this thread's polls. */
 HW_INLINE struct hw_route *route_to_watch(struct hw_team *team, struct hw_context *context,
                                           int source) {
     struct hw_lane *lane = team->lane;
     if (source == HW_ANY || hw_threads_may_race() || hw_crowded || lane->is_delivering ||
-        !hw_list_is_empty(&lane->tasks) || !hw_list_is_empty(&context->unexpected.order))
+        !hw_list_is_empty(&lane->tasks) || !hw_list_is_empty(&context->unexpected.order) ||
+        HW_UNLIKELY(is_poll_due()))
         return NULL;
     struct hw_route *route = hw_route_to(lane, hw_team_peer(team, source));
     return route->link.reader.ring ? route : NULL;
