@@ -4,6 +4,7 @@
 #include "sweep.h"
 
 enum { MOST_RANKS = 64, NEIGHBORS = 2 };
+enum { ROOM = 2 * LARGEST }; /* so that two ranks reach every size */
 
 static char *out, *in;
 static int counts[MOST_RANKS], starts[MOST_RANKS], words[MOST_RANKS];
@@ -248,15 +249,15 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     find_ranks();
     expect(ranks >= 2 && ranks <= MOST_RANKS, "set-up");
-    out = sweep_buffer(LARGEST);
-    in = sweep_buffer(LARGEST);
+    out = sweep_buffer(ROOM);
+    in = sweep_buffer(ROOM);
     MPI_Cart_create(WORLD, 1, &ranks, (int[]){1}, 0, &ring);
     row("barrier", barrier, 0, 1);
     row("ibarrier", ibarrier, 0, 1);
     for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
         family = &families[i];
         int has_parts = family->sent >= EACH || family->received >= EACH;
-        sweep(family->name, run, family->unit, LARGEST / (size_t)(has_parts ? ranks : 1), 1);
+        sweep(family->name, run, family->unit, has_parts ? ROOM / (size_t)ranks : LARGEST, 1);
     }
     return MPI_Finalize();
 }
