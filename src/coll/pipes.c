@@ -1,10 +1,8 @@
 #include "coll/edges.h"
 
-enum { PIECE = 32 * HW_KIB };
-
 /* How much can move at this point of the part, if nothing stands in the way. */
 static size_t piece_at(struct hw_entry entry, size_t offset) {
-    return hw_min(hw_min(entry.size - offset, entry.room - offset % entry.room), PIECE);
+    return hw_min(hw_min(entry.size - offset, entry.room - offset % entry.room), HW_ONE_WAY_PIECE);
 }
 
 static bool fill(struct hw_slots_call *call, int edge) {

@@ -29,7 +29,7 @@ enum {
     HW_SLOTS_RING = 512 * HW_KIB,
     HW_POST_MAX = HW_SLOTS_RING / 4,
     HW_SLOTS_RING_LINES = 1 << 16,  /* at most */
-    HW_ONE_WAY_PIECE = 16 * HW_KIB, /* short, so that readers can start early */
+    HW_ONE_WAY_PIECE = 32 * HW_KIB, /* short, so that readers can start early */
     HW_SHORTEST_PIECE = 2 * HW_KIB, /* messages are better than rounds of shorter ones */
     HW_TRAYS = 2,
     HW_LOGGED_CALLS = 2 * HW_SLOTS,

@@ -3,8 +3,6 @@
  * for single ranks that need more than a round are left to slots_uneven.c. */
 #include "coll/slots.h"
 
-enum { MUTUAL_PIECE = 64 * HW_KIB };
-
 static bool is_root(const struct hw_slots_call *call) {
     return call->slots->rank == call->call->root;
 }
@@ -175,7 +173,7 @@ bool hw_slots_choose_move(struct hw_slots_call *call) {
         return hw_slots_choose_uneven(call);
     call->algorithm = &algorithms[asked->kind];
     call->piece =
-        asked->kind < HW_COLL_ALLGATHER && !slots->is_crowded ? HW_ONE_WAY_PIECE : MUTUAL_PIECE;
+        asked->kind < HW_COLL_ALLGATHER && !slots->is_crowded ? HW_ONE_WAY_PIECE : HW_POST_MAX;
     if (asked->kind <= HW_COLL_BROADCAST)
         return true;
     if (asked->is_uneven)
