@@ -50,7 +50,7 @@ struct hw_echo_packet {
 _Static_assert(sizeof(struct hw_opening_packet) <= HW_PACKET_LINE, "an opening fits its line");
 
 enum {
-    /* Past this, it pays to put data on a line of its own, and to pack it in pieces. */
+    /* What fits a frame of 1 KiB. Longer data gains by a line of its own, a tray, or pieces. */
     HW_SMALL_MAX = HW_KIB - sizeof(struct hw_frame) - sizeof(struct hw_envelope),
     /* Programs count on this much being buffered, whatever the settings and the link's state. */
     HW_ALWAYS_EAGER = 16 * HW_KIB,
@@ -60,7 +60,7 @@ enum {
     HW_EAGER_MAX = 16 * HW_MIB,
 };
 
-/* Where so much data starts in its MESSAGE. */
+/* Where the data starts in a MESSAGE, from the size of the data or of the whole packet. */
 HW_INLINE size_t hw_message_start_for(size_t data_size) {
     return data_size > HW_SMALL_MAX ? HW_PACKET_LINE : sizeof(struct hw_envelope);
 }

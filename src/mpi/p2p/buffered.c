@@ -112,7 +112,7 @@ static HW_COLD bool book_patiently(struct send_buffer *buffer, size_t size, size
     return true;
 }
 
-/* Or NULL. Long copies would otherwise each fault in fresh pages. */
+/* Room in the attached buffer, or NULL. Long copies from the allocator each fault in new pages. */
 static char *take_place_inside(struct send_buffer *buffer, size_t size) {
     char *place = NULL;
     hw_guard(&buffer->lock);

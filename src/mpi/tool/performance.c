@@ -66,14 +66,14 @@ static int64_t load(MPI_Datatype datatype, const void *values, int i) {
 }
 
 /* Reads the values into `old`, unless that is NULL. If it `replaces` them, they become those of
- * `new`, or with NULL what they were at the start. */
-static void exchange(struct meter *meter, void *old, bool replaces, const void *new) {
+ * `given`, or with NULL what they were at the start. */
+static void exchange(struct meter *meter, void *old, bool replaces, const void *given) {
     const struct variable *variable = meter->variable;
     for (int i = 0; i < meter->count; i++) {
-        int64_t value, wanted = new ? load(variable->datatype, new, i) : 0;
+        int64_t value, wanted = given ? load(variable->datatype, given, i) : 0;
         if (is_peak(variable)) {
             value = replaces ? atomic_exchange(&meter->peak.value, wanted) : meter->peak.value;
-            if (replaces && (meter->is_started || !new))
+            if (replaces && (meter->is_started || !given))
                 raise_peak(meter);
         } else {
             int64_t now = meter->is_started ? sample(meter, i) : 0;
@@ -264,15 +264,15 @@ int PMPI_T_pvar_reset(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
 }
 
 static int access_values(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void *old,
-                         bool replaces, const void *new) {
+                         bool replaces, const void *given) {
     ENTER_TOOL();
     struct meter *meter;
     TRY(find_meter(session, handle, &meter));
-    CHECK(old || new, MPI_T_ERR_INVALID);
+    CHECK(old || given, MPI_T_ERR_INVALID);
     CHECK(!replaces || !is_read_only(meter->variable), MPI_T_ERR_PVAR_NO_WRITE);
-    for (int i = 0; new &&i < meter->count; i++)
-        CHECK(load(meter->variable->datatype, new, i) >= 0, MPI_T_ERR_INVALID);
-    exchange(meter, old, replaces, new);
+    for (int i = 0; given && i < meter->count; i++)
+        CHECK(load(meter->variable->datatype, given, i) >= 0, MPI_T_ERR_INVALID);
+    exchange(meter, old, replaces, given);
     return MPI_SUCCESS;
 }
 

@@ -53,7 +53,8 @@ static void prefault(struct hw_ring *ring) {
     madvise(ring, offsetof(struct hw_ring, trays), MADV_POPULATE_WRITE);
 }
 
-/* Of the two ends, the later to get here does so before it can read a frame from the other. */
+/* The shuttle and the trays need a ring each way. An end that has both may use them at once: its
+ * peer learns of the second ring, and so gets here, before it reads a frame from that ring. */
 static void pair_rings(struct hw_link *link) {
     int own = hw_job.local_rank * HW_LANES + link->port->lane;
     if (!link->writer.ring || !link->reader.ring)
@@ -155,8 +156,9 @@ void hw_shm_deliver_tray(struct hw_link *from, const void *ticket) {
     struct hw_frame *tray = hw_trays_redeem(&from->trays, ticket);
     from->trays.in_hand = tray;
     hw_packet_handlers[tray->kind](from, tray->packet, tray->size);
-    /* Unless the handler has it. */
-    if (hw_trays_borrow(&from->trays))
+    bool was_borrowed = !from->trays.in_hand;
+    from->trays.in_hand = NULL;
+    if (!was_borrowed)
         hw_trays_put_back(&from->trays, tray);
 }
 
