@@ -18,6 +18,7 @@
 
 #include "coll/plan.h"
 #include "data/copier.h"
+#include "data/copy.h"
 #include "transport/shm/arena.h"
 
 #include <string.h>
@@ -31,6 +32,7 @@ enum {
     HW_SLOTS_RING_LINES = 1 << 16,  /* at most */
     HW_ONE_WAY_PIECE = 32 * HW_KIB, /* short, so that readers can start early */
     HW_SHORTEST_PIECE = 2 * HW_KIB, /* messages are better than rounds of shorter ones */
+    HW_UNCACHED_PART = 16 * HW_MIB, /* stays in no cache, so it is written past them */
     HW_TRAYS = 2,
     HW_LOGGED_CALLS = 2 * HW_SLOTS,
     HW_STAMP_STEP = 16, /* leaves room for a cell's size */
@@ -347,6 +349,8 @@ HW_INLINE void hw_slots_unpack(struct hw_slots *slots, const struct hw_buffer *t
                                const char *from, size_t size) {
     if (size == sizeof(uint64_t) && !to->layout)
         memcpy(to->base + offset, from, sizeof(uint64_t));
+    else if (HW_UNLIKELY(to->size >= HW_UNCACHED_PART && !to->layout))
+        hw_copy_streaming(to->base + offset, from, size);
     else if (size && !to->layout)
         hw_copier_take(&slots->copier, to->base + offset, from, size);
     else if (size)

@@ -110,18 +110,25 @@ static bool post_table(struct hw_slots_call *call, int count) {
     return true;
 }
 
+HW_INLINE void copy_own(const struct hw_slots_call *call, struct hw_buffer to,
+                        struct hw_buffer from) {
+    if (HW_UNLIKELY(to.size >= HW_UNCACHED_PART) && to.size == from.size && !to.layout &&
+        !from.layout && to.base != from.base)
+        hw_copy_streaming_ahead(to.base, from.base, to.size);
+    else
+        hw_copy_own_part(call->slots->team, call->call, call->signature.what, to, from);
+}
+
 static void copy_own_parts(const struct hw_slots_call *call) {
     const struct hw_coll_call *asked = call->call;
     const struct hw_slots *slots = call->slots;
     if (asked->neighbors) {
         for (int edge = 0; edge < asked->neighbors->source_count; edge++)
             if (asked->neighbors->sources[edge] == slots->rank)
-                hw_copy_own_part(slots->team, asked, call->signature.what,
-                                 hw_part(&asked->receive, edge), hw_part(&asked->send, edge ^ 1));
+                copy_own(call, hw_part(&asked->receive, edge), hw_part(&asked->send, edge ^ 1));
     } else if (!asked->is_in_place && !hw_is_leaf(call)) {
-        hw_copy_own_part(slots->team, asked, call->signature.what,
-                         hw_part(&asked->receive, asked->kind == HW_COLL_SCATTER ? 0 : slots->rank),
-                         hw_part(&asked->send, asked->kind == HW_COLL_GATHER ? 0 : slots->rank));
+        copy_own(call, hw_part(&asked->receive, asked->kind == HW_COLL_SCATTER ? 0 : slots->rank),
+                 hw_part(&asked->send, asked->kind == HW_COLL_GATHER ? 0 : slots->rank));
     }
 }
 

@@ -1,4 +1,4 @@
-/* Exchanges on grids against a model, and a long gather, often enough that they run on slots.
+/* Exchanges on grids against a model, and long gathers, often enough that they run on slots.
  * Ranks: 2 3 6 */
 #include "collectives.h"
 
@@ -84,6 +84,21 @@ static void long_truncation(void) {
     words_free(wanted);
 }
 
+/* Parts that no cache holds are written in a way of their own. */
+static void huge_gather(void) {
+    enum { COUNT = (1 << 22) + 3 };
+    struct trial t = {.rank = rank_in(MPI_COMM_WORLD), .size = 2};
+    struct words *out = words_create(1, 1, (int[]){COUNT}, 0);
+    struct words *in = words_create(1, t.rank ? 0 : 2, (int[]){COUNT, COUNT}, 0);
+    words_fill(out, 0, &t, 0, t.rank, 0);
+    MPI_Gather(out->memory, COUNT, out->type, in->memory, COUNT, in->type, 0, MPI_COMM_WORLD);
+    for (int i = 0; t.rank == 0 && i < 2 * COUNT; i++)
+        CHECK_EQUAL(in->memory[i], word(&t, 0, i / COUNT, 0, i % COUNT));
+    CHECK_EQUAL(in->memory[in->length - 1], UNTOUCHED);
+    words_free(out);
+    words_free(in);
+}
+
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Type_create_resized(MPI_UINT32_T, 0, 2 * sizeof(uint32_t), &gapped);
@@ -91,6 +106,8 @@ int main(int argc, char **argv) {
     try_grid((int[]){1, 1, 0});
     try_grid((int[]){0, 1, 1});
     long_truncation();
+    if (size_of(MPI_COMM_WORLD) == 2)
+        huge_gather();
     MPI_Type_free(&gapped);
     return MPI_Finalize();
 }
