@@ -5,7 +5,7 @@ endif()
 
 set(targets pmi_client pmi_server stream packets settings environment mpiexec)
 set(sources harness.c libfuzzer.c pmi.c stream.c packets.c settings.c environment.c mpiexec.c)
-foreach(stem options hosts levels lines)
+foreach(stem config_file hosts levels lines options placement words)
   list(APPEND sources ${PROJECT_SOURCE_DIR}/tools/mpiexec/${stem}.c)
 endforeach()
 

@@ -3,8 +3,10 @@
  *   words, one on each line | the text of whichever file they name | variables, one on each line */
 #include "fuzz.h"
 
-#include "mpiexec/hosts.h"
+#include "mpiexec/binding.h"
+#include "mpiexec/placement.h"
 
+#include <limits.h>
 #include <unistd.h>
 
 FILE *__real_fopen(const char *path, const char *mode);
@@ -14,6 +16,11 @@ int __real_fclose(FILE *file);
 static char *file_text, **own_environment;
 static size_t file_size;
 static FILE *open_file, *own_output, *own_errors, *nowhere;
+
+/* Stands in for a host of three sockets, or whatever else is counted. */
+int binding_ranks_to_fill(void) {
+    return (int)hw_min(3 * (size_t)options.binding.ranks_per_object, INT_MAX);
+}
 
 FILE *__wrap_fopen(const char *path, const char *mode) {
     if (!file_text)
@@ -84,14 +91,14 @@ static void run(char *input, size_t size) {
     options_parse(words);
     if (is_large)
         return;
-    struct placement placement = hosts_place();
+    struct runs placement = placement_make();
     int asked = 0, placed = 0;
     for (size_t i = 0; i < options.program_count; i++)
         asked += options.programs[i].ranks;
     for (size_t i = 0; i < placement.count; i++)
-        placed += placement.runs[i].ranks;
+        placed += placement.items[i].ranks;
     CHECK(asked > 0 && asked == placement.size && (!placement.count || placed == asked));
-    free(placement.runs);
+    free(placement.items);
 }
 
 static void tidy(void) {
