@@ -3,15 +3,20 @@
 #include "base/checker.h"
 #include "base/fatal.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 
-pthread_t hw_thread_start(const char *name, void *(*run)(void *argument), void *argument) {
-    /* The thread inherits the mask, so no signal can reach it even as it starts. */
+/* Returns those that were blocked before. */
+static sigset_t block_signals(void) {
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
+    return previous;
+}
+
+pthread_t hw_thread_start(const char *name, void *(*run)(void *argument), void *argument) {
+    /* The thread inherits the mask, so no signal can reach it even as it starts. */
+    sigset_t previous = block_signals();
     pthread_t thread;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -28,13 +33,14 @@ pthread_t hw_thread_start(const char *name, void *(*run)(void *argument), void *
     return thread;
 }
 
-struct hw_thread_name hw_thread_begin_library_start(void) {
-    struct hw_thread_name own = {{0}};
-    prctl(PR_GET_NAME, own.text);
+struct hw_thread_traits hw_thread_begin_library_start(void) {
+    struct hw_thread_traits own = {.blocked = block_signals()};
+    prctl(PR_GET_NAME, own.name);
     prctl(PR_SET_NAME, "hawser-library");
     return own;
 }
 
-void hw_thread_end_library_start(struct hw_thread_name own) {
-    prctl(PR_SET_NAME, own.text);
+void hw_thread_end_library_start(const struct hw_thread_traits *own) {
+    prctl(PR_SET_NAME, own->name);
+    pthread_sigmask(SIG_SETMASK, &own->blocked, NULL);
 }

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <pthread.h>
+#include <signal.h>
 
 /* Starts a thread of Hawser's own, which takes no signal. The name has up to 15 characters. */
 pthread_t hw_thread_start(const char *name, void *(*run)(void *argument), void *argument);
 
-/* Threads that PMIx or libfabric start between these calls are named "hawser-library", and so can
- * be told from the program's. They inherit the caller's name, which it has only meanwhile. */
-struct hw_thread_name {
-    char text[16];
+/* What a new thread inherits. */
+struct hw_thread_traits {
+    char name[16];
+    sigset_t blocked;
 };
-struct hw_thread_name hw_thread_begin_library_start(void);
-void hw_thread_end_library_start(struct hw_thread_name own);
+
+/* Threads that PMIx or libfabric start between these calls take no signal, and are named
+ * "hawser-library" to tell them from the program's. The caller is like that only meanwhile. */
+struct hw_thread_traits hw_thread_begin_library_start(void);
+void hw_thread_end_library_start(const struct hw_thread_traits *own);

@@ -8,7 +8,6 @@
 
 #include <dlfcn.h>
 #include <pmix.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -72,14 +71,9 @@ static void connect_to_server(void) {
     if (!library)
         hw_fatal("the launcher speaks PMIx, but %s. " ADVICE, dlerror());
 
-    /* PMIx starts a thread, which must not take the program's signals. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    struct hw_thread_name name = hw_thread_begin_library_start();
+    struct hw_thread_traits own = hw_thread_begin_library_start();
     pmix_status_t status = CALL(PMIx_Init, &self, NULL, 0);
-    hw_thread_end_library_start(name);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    hw_thread_end_library_start(&own);
     if (status != PMIX_SUCCESS)
         hw_fatal("PMIX_NAMESPACE says that a PMIx launcher started this process, but %s cannot "
                  "reach it: %s. Put the launcher's own " LIBRARY " on LD_LIBRARY_PATH",

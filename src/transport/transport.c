@@ -1,7 +1,6 @@
 #include "transport/transport.h"
 
 #include "base/random.h"
-#include "base/thread.h"
 #include "boot/boot.h"
 #include "transport/ofi/ofi.h"
 #include "transport/shm/shm.h"
@@ -23,11 +22,8 @@ void hw_transport_start(void) {
     if (hw_job.rank != 0)
         hw_boot_get(0, JOB_KEY, &hw_job_id, sizeof hw_job_id);
     hw_shm_join();
-    if (hw_job.node_count > 1) {
-        struct hw_thread_name name = hw_thread_begin_library_start();
+    if (hw_job.node_count > 1)
         hw_ofi_start();
-        hw_thread_end_library_start(name);
-    }
 }
 
 void hw_transport_stop(void) {

@@ -57,7 +57,7 @@ static void start(void) {
         hw_list_init(&endpoint->stream_list);
         hw_list_init(&endpoint->unposted);
         for (int lane = 0; lane < HW_LANES; lane++)
-            hw_list_init(&endpoint->trays[lane].batches);
+            hw_list_init(&endpoint->mailboxes[lane].batches);
     }
     seed_begin();
     seed_batch(0, HW_PACKET_CONTACT, sizeof(struct hw_contact));
@@ -83,7 +83,7 @@ static void take(const char *bytes, size_t size) {
     buffer->posting.kind = HW_POSTED_RECEIVE;
     complete(endpoint, &buffer->posting, size, 0, lane);
     for (lane = 0; lane < HW_LANES; lane++) {
-        while (!hw_list_is_empty(&endpoint->trays[lane].batches)) {
+        while (!hw_list_is_empty(&endpoint->mailboxes[lane].batches)) {
             endpoint->lanes_to_wake = 0;
             hw_endpoint_lock(endpoint);
             deliver(endpoint, &(struct hw_port){.lane = lane, .link_to = link_to}, NULL);
@@ -115,7 +115,7 @@ static void tidy(void) {
         struct hw_endpoint *endpoint = &hw_network.endpoints[i];
         endpoint->lent = 0;
         for (int lane = 0; lane < HW_LANES; lane++)
-            drop_batches(&endpoint->trays[lane].batches);
+            drop_batches(&endpoint->mailboxes[lane].batches);
         HW_LIST_EACH (node, &endpoint->stream_list) {
             struct hw_stream *stream = HW_CONTAINER_OF(node, struct hw_stream, node);
             drop_batches(&stream->early);

@@ -233,6 +233,18 @@ static void restart(struct hw_team *world, char **arguments) {
     }
 }
 
+/* A provider's thread that took the signal would end the process. */
+static void signals(struct hw_team *world, char **arguments) {
+    (void)arguments;
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &awaited, NULL);
+    kill(getpid(), SIGUSR1);
+    job_meet(world);
+    CHECK_EQUAL(sigwaitinfo(&awaited, NULL), SIGUSR1);
+}
+
 static void describe(struct hw_team *world, char **arguments) {
     (void)arguments;
     if (world->rank == 0) {
@@ -249,6 +261,7 @@ int main(int argc, char **argv) {
         {"transfers", transfers}, {"sender_leaves", sender_leaves},
         {"batching", batching},   {"flood", flood},
         {"restart", restart},     {"describe", describe},
-        {"loans", loans},         {"habit", habit}};
+        {"loans", loans},         {"habit", habit},
+        {"signals", signals}};
     return run_scenario(scenarios, argv);
 }

@@ -37,6 +37,9 @@ class Delivery(NetworkTest):
     def test_a_flood_stalls_its_sender(self):
         self.succeeds(self.start("delivery flood"))
 
+    def test_a_providers_threads_take_no_signal(self):
+        self.succeeds(self.start("delivery signals", settings={"HAWSER_PROVIDERS": "sockets"}))
+
     def test_restart(self):
         self.succeeds(self.start("delivery restart", 5))
 

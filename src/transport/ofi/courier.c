@@ -1,7 +1,7 @@
 /* The courier is a thread that looks after an endpoint whose lanes do not: because they sleep, or
  * because the program is computing. It waits on the endpoint's descriptor, sorts what comes into
- * the trays and rings the lane's bell. So a sleeper needs only that bell, which the ranks of its
- * own node ring too. It runs no handler, and while the lanes poll it only glances at them. */
+ * the mailboxes and rings the lane's bell. So a sleeper needs only that bell, which the ranks of
+ * its own node ring too. It runs no handler, and while the lanes poll it only glances at them. */
 #include "base/clock.h"
 #include "base/fatal.h"
 #include "base/thread.h"

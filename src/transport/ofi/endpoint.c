@@ -63,8 +63,8 @@ static void clear(struct hw_endpoint *endpoint) {
     hw_list_init(&endpoint->unposted);
     hw_list_init(&endpoint->stream_list);
     for (int lane = 0; lane < HW_LANES; lane++) {
-        hw_list_init(&endpoint->trays[lane].batches);
-        hw_list_init(&endpoint->trays[lane].rdmas);
+        hw_list_init(&endpoint->mailboxes[lane].batches);
+        hw_list_init(&endpoint->mailboxes[lane].rdmas);
     }
 }
 

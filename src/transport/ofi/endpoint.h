@@ -80,7 +80,7 @@ struct hw_stream {
 };
 
 /* What has come for one lane. */
-struct hw_tray {
+struct hw_mailbox {
     struct hw_list batches, rdmas;
     bool is_delivering;
 };
@@ -91,15 +91,16 @@ struct hw_endpoint {
     _Atomic uint64_t round; /* counts the lanes' polls */
     struct fid_ep *ep;
     struct fid_cq *queue;
-    struct hw_list waiting;        /* streams */
-    struct hw_list spare;          /* buffers for sending, the last used last */
-    struct hw_list unposted;       /* buffers for receiving */
-    unsigned buffers, sends, lent; /* for sending: made, and in flight; for receiving: in trays */
+    struct hw_list waiting;  /* streams */
+    struct hw_list spare;    /* buffers for sending, the last used last */
+    struct hw_list unposted; /* buffers for receiving */
+    unsigned buffers, sends,
+        lent; /* for sending: made, and in flight; for receiving: in mailboxes */
     unsigned wide_windows;
     unsigned pieces; /* of RDMA transfers, in flight */
     size_t inject_size;
     bool takes_loans;
-    struct hw_tray trays[HW_LANES];
+    struct hw_mailbox mailboxes[HW_LANES];
     struct hw_map streams, remotes;
     struct hw_list stream_list;
 
@@ -194,8 +195,8 @@ void hw_send_completed(struct hw_batch *batch);
 
 /* receiving.c */
 void hw_endpoint_post_receives(struct hw_endpoint *endpoint);
-/* Takes completions, and puts what has come in the trays. `lane` is about to empty its own, or -1.
- * Returns whether there were any. */
+/* Takes completions, and puts what has come in the mailboxes. `lane` is about to empty its own, or
+ * -1. Returns whether there were any. */
 bool hw_endpoint_drain(struct hw_endpoint *endpoint, int lane);
 /* Gives a stream that has proved busy the wide window, if one is left. */
 void hw_stream_widen(struct hw_stream *stream);
@@ -204,7 +205,7 @@ _Noreturn HW_COLD void hw_stream_refuse(const struct hw_stream *stream, const ch
 /* rdma.c */
 int hw_rdma_push(struct hw_stream *stream);
 void hw_rdma_completed(struct hw_posting *posting, int error);
-void hw_rdma_deliver(struct hw_endpoint *endpoint, struct hw_tray *tray);
+void hw_rdma_deliver(struct hw_endpoint *endpoint, struct hw_mailbox *mailbox);
 
 /* courier.c */
 void hw_courier_start(void);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "base/thread.h"
 #include "boot/boot.h"
 #include "transport/ofi/endpoint.h"
 #include "transport/ofi/provider.h"
@@ -77,10 +78,12 @@ static void leave_loopback(void) {
     /* Either endpoint sends the whole contact to a new peer. */
     for (int index = 0; index < HW_ENDPOINTS; index++)
         hw_lock_take(&hw_network.endpoints[index].lock);
+    struct hw_thread_traits own = hw_thread_begin_library_start();
     hw_libfabric_enter();
     for (int index = 0; index < HW_ENDPOINTS; index++)
         hw_endpoint_move(&hw_network.endpoints[index], twin);
     hw_libfabric_leave();
+    hw_thread_end_library_start(&own);
     for (int index = 0; index < HW_ENDPOINTS; index++)
         hw_lock_release(&hw_network.endpoints[index].lock);
     for (int index = 0; index < HW_ENDPOINTS; index++)
@@ -123,7 +126,8 @@ bool hw_ofi_traffic(uint32_t *sent, uint32_t *taken) {
             const struct hw_stream *stream = HW_CONTAINER_OF(node, struct hw_stream, node);
             *sent += stream->spent;
             *taken += stream->consumed;
-            tells_all &= !stream->rdmas && hw_list_is_empty(&endpoint->trays[stream->lane].rdmas);
+            tells_all &=
+                !stream->rdmas && hw_list_is_empty(&endpoint->mailboxes[stream->lane].rdmas);
         }
         hw_endpoint_unlock(endpoint);
     }

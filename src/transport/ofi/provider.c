@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "boot/boot.h"
 #include "transport/ofi/endpoint.h"
 
@@ -177,7 +178,9 @@ static bool try_provider(struct search *search, const char *name) {
 /* Opens the first provider that works from this place in the list on, and returns its place. */
 static size_t open_from(struct search *search, size_t index) {
     for (char *name; (name = listed_name(index)); index++) {
+        struct hw_thread_traits own = hw_thread_begin_library_start();
         bool works = try_provider(search, name);
+        hw_thread_end_library_start(&own);
         free(name);
         if (works)
             return index;

@@ -165,13 +165,13 @@ void hw_rdma_completed(struct hw_posting *posting, int error) {
     if (operation->registration)
         fi_close(&operation->registration->fid);
     stream->rdmas--;
-    hw_list_append(&stream->endpoint->trays[stream->lane].rdmas, &operation->node);
+    hw_list_append(&stream->endpoint->mailboxes[stream->lane].rdmas, &operation->node);
     hw_stream_wake(stream);
 }
 
-void hw_rdma_deliver(struct hw_endpoint *endpoint, struct hw_tray *tray) {
+void hw_rdma_deliver(struct hw_endpoint *endpoint, struct hw_mailbox *mailbox) {
     /* Others only append while the lock is released. */
-    HW_LIST_EACH (node, &tray->rdmas) {
+    HW_LIST_EACH (node, &mailbox->rdmas) {
         struct operation *operation = operation_of(node);
         hw_list_remove(node);
         hw_endpoint_unlock(endpoint);

@@ -1,5 +1,6 @@
 /* The receiving end of a stream. Whoever drains an endpoint sorts its batches into the lanes'
- * trays, in order, and each lane runs the handlers for its own. Nothing in a batch is trusted. */
+ * mailboxes, in order, and each lane runs the handlers for its own. Nothing in a batch is trusted.
+ */
 #include "base/fatal.h"
 #include "base/memory.h"
 #include "base/settings.h"
@@ -112,11 +113,11 @@ static void take_in_turn(struct hw_endpoint *endpoint, struct hw_batch *batch, i
         release(endpoint, batch);
         return;
     }
-    /* A lane that is slow to empty its tray must not keep the buffers from the others. */
+    /* A lane that is slow to empty its mailbox must not keep the buffers from the others. */
     if (!batch->is_copy && (stream->lane != polling_lane || endpoint->lent == RECEIVE_BUFFERS - 1))
         batch = copy_of(endpoint, batch);
     endpoint->lent += !batch->is_copy;
-    hw_list_append(&endpoint->trays[stream->lane].batches, &batch->node);
+    hw_list_append(&endpoint->mailboxes[stream->lane].batches, &batch->node);
 }
 
 static struct hw_batch *take_early(struct hw_stream *stream) {
@@ -238,10 +239,10 @@ static void run_handlers(struct hw_port *port, struct hw_batch *batch, const ato
 
 static void deliver(struct hw_endpoint *endpoint, struct hw_port *port,
                     const atomic_long *pending) {
-    struct hw_tray *tray = &endpoint->trays[port->lane];
+    struct hw_mailbox *mailbox = &endpoint->mailboxes[port->lane];
     int turns = BATCHES_PER_POLL;
     do {
-        struct hw_batch *batch = hw_batch_of(tray->batches.next);
+        struct hw_batch *batch = hw_batch_of(mailbox->batches.next);
         size_t begun = batch->delivered;
         hw_endpoint_unlock(endpoint);
         run_handlers(port, batch, pending);
@@ -252,27 +253,27 @@ static void deliver(struct hw_endpoint *endpoint, struct hw_port *port,
             endpoint->lent -= !batch->is_copy;
             release(endpoint, batch);
         }
-    } while (--turns && !hw_list_is_empty(&tray->batches) && hw_is_still_wanted(pending));
+    } while (--turns && !hw_list_is_empty(&mailbox->batches) && hw_is_still_wanted(pending));
 }
 
 bool hw_ofi_poll(struct hw_port *port, const atomic_long *pending) {
     struct hw_endpoint *endpoint = hw_endpoint_of(port->lane);
-    struct hw_tray *tray = &endpoint->trays[port->lane];
+    struct hw_mailbox *mailbox = &endpoint->mailboxes[port->lane];
     hw_endpoint_lock(endpoint);
     /* Relaxed: it is written under the lock, and the courier only asks whether it has changed. */
     atomic_store_explicit(&endpoint->round,
                           atomic_load_explicit(&endpoint->round, memory_order_relaxed) + 1,
                           memory_order_relaxed);
     hw_endpoint_push(endpoint);
-    bool found = !hw_list_is_empty(&tray->batches) || hw_endpoint_drain(endpoint, port->lane);
-    tray->is_delivering = true;
-    if (!hw_list_is_empty(&tray->rdmas)) {
-        hw_rdma_deliver(endpoint, tray);
+    bool found = !hw_list_is_empty(&mailbox->batches) || hw_endpoint_drain(endpoint, port->lane);
+    mailbox->is_delivering = true;
+    if (!hw_list_is_empty(&mailbox->rdmas)) {
+        hw_rdma_deliver(endpoint, mailbox);
         found = true;
     }
-    if (!hw_list_is_empty(&tray->batches))
+    if (!hw_list_is_empty(&mailbox->batches))
         deliver(endpoint, port, pending);
-    tray->is_delivering = false;
+    mailbox->is_delivering = false;
     if (found)
         hw_endpoint_push(endpoint);
     hw_endpoint_unlock(endpoint);

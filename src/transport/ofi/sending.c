@@ -284,7 +284,7 @@ static void commit(struct hw_link *link, unsigned kind, size_t size) {
     stream->spent += (uint32_t)hw_wire_size(size);
 
     /* The end of a poll sends what its handlers have added. */
-    if (link->is_corked || endpoint->trays[stream->lane].is_delivering) {
+    if (link->is_corked || endpoint->mailboxes[stream->lane].is_delivering) {
         set_waiting(stream, true);
     } else if (stream->burst++ < stream->burst_before_holding || batch->size >= WORTH_SENDING) {
         push_from_lane(stream);
