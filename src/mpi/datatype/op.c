@@ -222,12 +222,16 @@ void reduction_release(const struct hw_reduction *reduction) {
 
 int PMPI_Reduce_local_c(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_Datatype datatype,
                         MPI_Op op) {
-    struct hw_buffer in;
-    struct datatype *type;
+    struct datatype *type = FIND(KIND_DATATYPE, datatype);
+    /* A predefined pair has a gap, so it is not plain, but needs no more checks than if it were. */
+    if (!type || type->basic != type || (uint64_t)count > UINT32_MAX || !is_address(inbuf) ||
+        !is_address(inoutbuf)) {
+        TRY(datatype_check_buffer(NULL, inbuf, count, datatype, &type));
+        TRY(datatype_check_buffer(NULL, inoutbuf, count, datatype, &type));
+    }
+    struct hw_buffer in = datatype_items(type, inbuf, 0, (size_t)count);
+    struct hw_buffer inout = datatype_items(type, inoutbuf, 0, (size_t)count);
     struct hw_reduction reduction;
-    TRY(datatype_buffer(NULL, inbuf, count, datatype, &in, &type));
-    struct hw_buffer inout = is_address(inoutbuf) ? datatype_items(type, inoutbuf, 0, (size_t)count)
-                                                  : NEED_BUFFER(NULL, inoutbuf, count, datatype);
     TRY(op_reduction(NULL, op, type, &reduction));
     REQUIRE(NULL, inbuf != inoutbuf || in.size == 0, MPI_ERR_BUFFER,
             "inbuf and inoutbuf are the same buffer");
