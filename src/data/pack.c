@@ -1,5 +1,6 @@
 /* Moves any range of a buffer's stream to or from packed memory, by following the layout's plan.
  * Each level of the plan finds its place by a division or a binary search. */
+#include "data/bulk.h"
 #include "data/copy.h"
 #include "data/plan.h"
 #include "data/vector.h"
@@ -283,7 +284,7 @@ HW_NOINLINE static void copy_staged(const struct hw_buffer *to, const struct hw_
 
 void hw_buffer_copy(const struct hw_buffer *to, const struct hw_buffer *from, size_t size) {
     if (!to->layout && !from->layout && size >= STAGE_BYTES)
-        memmove(to->base, from->base, size); /* within one core, the C library is the fastest */
+        hw_copy_in_bulk(to->base, from->base, size);
     else if (!to->layout)
         hw_pack(to->base, from, 0, size);
     else if (!from->layout)

@@ -1,8 +1,11 @@
 /* Every copy kernel, at every vector level, against the C library. */
 #include "data/copy.h"
+#include "data/bulk.h"
 #include "data/vector.h"
 #include "support/random.h"
 #include "support/unit.h"
+
+#include <stdlib.h>
 
 enum { ROOM = 20000, MIDDLE = ROOM / 2 };
 
@@ -69,7 +72,26 @@ static void copies_exactly_the_bytes_asked_for(void **state) {
     }
 }
 
+/* Enough turns for each method's trials, with the ranges apart and overlapping either way. */
+static void copies_in_bulk_like_memmove(void **state) {
+    (void)state;
+    enum { SIZE = HW_BULK_COPY + 3, SPACE = 2 * SIZE + 64, TURNS = 7 };
+    static const size_t places[][2] = {{SIZE + 9, 1}, {40, 1}, {1, 40}};
+    char *memory = malloc(SPACE), *model = malloc(SPACE);
+    pattern_fill(memory, SPACE, 2);
+    memcpy(model, memory, SPACE);
+    for (size_t turn = 0; turn < TURNS; turn++) {
+        const size_t *place = places[turn % HW_COUNT_OF(places)];
+        hw_copy_in_bulk(memory + place[0], memory + place[1], SIZE);
+        memmove(model + place[0], model + place[1], SIZE);
+        assert_true(memcmp(memory, model, SPACE) == 0);
+    }
+    free(memory);
+    free(model);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(copies_exactly_the_bytes_asked_for)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(copies_exactly_the_bytes_asked_for),
+                                       cmocka_unit_test(copies_in_bulk_like_memmove)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,6 +12,7 @@ enum {
     /* Readings of the clock that take about as long. After so many, a packet goes without one. */
     LONG_STREAK = 128,
     SMALLEST_SPLIT = 64 * HW_KIB,
+    WORTH_WAKING = HW_MIB, /* a helper, to do half of the work */
     /* The ring takes this much at once. A longer transfer would stall until the next wait. */
     LARGEST_LEFT = HW_RING_LAP / 2,
 };
@@ -81,7 +82,7 @@ static void split(const struct hw_target *target, const struct hw_operation *who
         hw_origin_start(target, &front, access);
 }
 
-/* With a target that attends, both cores work on a large transfer. Mostly packets win between near
+/* With a target that waits, both cores work on a large transfer. Mostly packets win between near
  * cores and a split between distant ones. */
 static void share_work(const struct hw_target *target, const struct hw_operation *operation,
                        struct hw_access access) {
@@ -103,6 +104,12 @@ static void share_work(const struct hw_target *target, const struct hw_operation
     }
 }
 
+/* Whether the rank has probably fallen asleep in a wait, which leaves its core to its helper. */
+static bool sleeps(int local_rank) {
+    const struct hw_bell *bell = &hw_arena_members[local_rank].bell;
+    return atomic_load_explicit(&bell->word, memory_order_relaxed) & HW_BELL_ARMED;
+}
+
 HW_INLINE void note_streak(const struct hw_target *target, bool was_attended) {
     streak.times = was_attended && streak.peer == target->peer ? streak.times + 1 : 0;
     streak.peer = target->peer;
@@ -121,7 +128,9 @@ static HW_NOINLINE void choose_path(struct hw_target *target, const struct hw_op
     }
     bool has_choice = suits_kernel(target, operation, access.lane);
     bool attends = has_choice && target->is_always_awaited && hw_rank_attends(target->local_rank);
-    if (attends && operation->here.size >= SMALLEST_SPLIT)
+    size_t size = operation->here.size;
+    if ((attends && size >= SMALLEST_SPLIT) || (has_choice && target->is_always_awaited &&
+                                                size >= WORTH_WAKING && sleeps(target->local_rank)))
         share_work(target, operation, access);
     else if (!has_choice || attends || !copy_by_kernel(target, operation))
         send_packets(target, operation, access);

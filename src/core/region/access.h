@@ -13,6 +13,7 @@
 #include "core/region/region.h"
 #include "core/wait.h"
 #include "data/atomic.h"
+#include "data/bulk.h"
 #include "data/copy.h"
 #include "data/layout.h"
 
@@ -51,7 +52,7 @@ HW_INLINE void hw_access_copy(void *to, const void *from, size_t size) {
     else if (size < HW_ACCESS_LONG_COPY)
         hw_copy(to, from, size);
     else
-        memmove(to, from, size);
+        hw_copy_in_bulk(to, from, size);
 }
 
 /* The target's side is items of `layout` from `offset` on, or plain bytes if that is NULL. It has
