@@ -47,7 +47,7 @@ HW_NOINLINE static struct layout share_room(const struct hw_slots_call *call, si
     struct layout layout = {.size = table, .rounds = 1, .piped_above = SIZE_MAX};
     /* Where each wait is a switch, longer posts save more than they lose in the caches. */
     size_t most = call->slots->is_crowded && call->slots->size > 2 ? 2 * HW_POST_MAX : HW_POST_MAX;
-    layout.room = (most - table) / sharers / HW_CACHE_LINE * HW_CACHE_LINE;
+    layout.room = (most - table) / hw_max(sharers, 1) / HW_CACHE_LINE * HW_CACHE_LINE;
     /* Readers that have nothing to send get short pieces, so that they can start early. */
     size_t piece =
         asked->kind < HW_COLL_ALLTOALL && !call->slots->is_crowded ? HW_ONE_WAY_PIECE : most;

@@ -65,6 +65,7 @@ static void long_truncation(void) {
     enum { SENT = 200000, TAKEN = 70001 };
     int rank = rank_in(MPI_COMM_WORLD);
     struct trial t = {.rank = rank, .size = size_of(MPI_COMM_WORLD)};
+    CHECK(t.size > 1);
     int counts[MOST_RANKS] = {[1] = TAKEN};
     struct words *out = words_create(1, 1, (int[]){rank == 1 ? SENT : 0}, 0);
     struct words *in = words_create(1, t.size, counts, 1);
