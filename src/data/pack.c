@@ -220,7 +220,7 @@ static void move_item(const struct hw_layout *layout, struct range range,
 
 static void move_items(const struct hw_layout *layout, struct range range,
                        enum hw_direction direction) {
-    if (range.size == 0)
+    if (range.size == 0 || layout->row_size == 0)
         return;
     if (layout->repeats == 1) {
         move_rows(layout, layout->extent, range, direction);
