@@ -2,6 +2,7 @@
  * Each level of the plan finds its place by a division or a binary search. */
 #include "data/bulk.h"
 #include "data/copy.h"
+#include "data/crowded.h"
 #include "data/plan.h"
 #include "data/vector.h"
 
@@ -153,9 +154,23 @@ static void move_sheet(const struct hw_layout *layout, uintptr_t row, ptrdiff_t 
     }
 }
 
+static void move_crowded(const struct hw_layout *layout, struct hw_grid grid, char *packed,
+                         enum hw_direction direction) {
+    size_t size = layout->row_size;
+    struct hw_lattice dense = {packed, (ptrdiff_t)size, (ptrdiff_t)(grid.rows * size)};
+    struct hw_lattice spread = {(char *)(grid.first + (size_t)layout->offsets[0]), grid.row_stride,
+                                grid.sheet_stride};
+    hw_copy_crowded(direction == HW_PACK ? &dense : &spread,
+                    direction == HW_PACK ? &spread : &dense, size, grid.rows, grid.sheets);
+}
+
 /* The layout has only plain parts. */
 HW_INLINE void move_grid(const struct hw_layout *layout, struct hw_grid grid, char *packed,
                          enum hw_direction direction) {
+    if (layout->parts == 1 && hw_crowds(grid.row_stride, layout->row_size, grid.rows)) {
+        move_crowded(layout, grid, packed, direction);
+        return;
+    }
 #if defined(__x86_64__)
     if (hw_vector_level >= HW_VECTOR_AVX512 && grid.sheets == 1 && layout->parts == 1 &&
         grid.rows * layout->row_size >= SHORTEST_STRAND) {

@@ -1,5 +1,6 @@
 /* Copies of equal blocks at even distances, with a loop for each class of block size. */
 #include "data/copy.h"
+#include "data/crowded.h"
 #include "data/vector.h"
 
 struct run {
@@ -110,78 +111,20 @@ HW_NOINLINE static void strided_base(void *to, ptrdiff_t to_stride, const void *
     copy_run((struct run){to, from, to_stride, from_stride, size, count});
 }
 
-/* Strides that are multiples of this, as in arrays whose edges are powers of two, crowd the blocks
- * into an eighth or less of the sets of the first-level cache. */
-enum { CROWDING_STRIDE = 512, CACHE_WAYS = 8 };
-
-HW_INLINE bool is_multiple(ptrdiff_t stride, size_t of) {
-    return stride != 0 && (size_t)stride % of == 0;
-}
-
-HW_INLINE void store_idly(int times) {
-    volatile char idle __attribute__((unused));
-#pragma GCC unroll 16
-    for (int i = 0; i < times; i++)
-        idle = 0;
-}
-
-/* Makes at least `stores` stores for each block. */
-HW_INLINE void copy_thin_class(struct run run, size_t unit, int stores) {
-    if (run.size == unit) {
-        for (; run.count; advance(&run, 1)) {
-            hw_move(run.to, run.from, unit);
-            store_idly(stores - 1);
-        }
-    }
-    for (; run.count; advance(&run, 1)) {
-        hw_move_ends(run.to, run.from, run.size, unit);
-        store_idly(stores - 2);
-    }
-}
-
-HW_INLINE void copy_thinly(struct run run, int stores) {
-    if (run.size >= 32)
-        copy_thin_class(run, 32, stores);
-    else if (run.size >= 16)
-        copy_thin_class(run, 16, stores);
-    else if (run.size >= 8)
-        copy_thin_class(run, 8, stores);
-    else
-        copy_thin_class(run, 4, stores);
-}
-
-/* The processor fetches lines for all the hundred or so stores in its queue. If more of those share
- * a set than it has ways, they evict each other before they are written, and the copy takes up to
- * five times as long. So idle stores thin the queue out. An unrolled loop would do the same harm
- * through the prefetcher, which follows each instruction's stride. */
-HW_AVX2 static void crowded_avx2(void *to, ptrdiff_t to_stride, const void *from,
-                                 ptrdiff_t from_stride, size_t size, size_t count) {
-    struct run run = {to, from, to_stride, from_stride, size, count};
-    if (is_multiple(to_stride, 8 * CROWDING_STRIDE))
-        copy_thinly(run, 12);
-    else if (is_multiple(to_stride, 4 * CROWDING_STRIDE))
-        copy_thinly(run, 8);
-    else if (is_multiple(to_stride, 2 * CROWDING_STRIDE))
-        copy_thinly(run, 4);
-    else if (is_multiple(to_stride, CROWDING_STRIDE))
-        copy_thinly(run, 2);
-    else
-        copy_thinly(run, 1);
-}
-
-HW_INLINE bool is_crowded(ptrdiff_t to_stride, ptrdiff_t from_stride, size_t size, size_t count) {
-    return (is_multiple(to_stride, CROWDING_STRIDE) || is_multiple(from_stride, CROWDING_STRIDE)) &&
-           count > CACHE_WAYS && size >= 4 && size <= HW_CACHE_LINE;
+HW_NOINLINE static void copy_crowded(void *to, ptrdiff_t to_stride, const void *from,
+                                     ptrdiff_t from_stride, size_t size, size_t count) {
+    hw_copy_crowded(&(struct hw_lattice){to, to_stride, 0},
+                    &(struct hw_lattice){(char *)from, from_stride, 0}, size, count, 1);
 }
 
 void hw_copy_strided(void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t from_stride,
                      size_t size, size_t count) {
     if (to_stride == (ptrdiff_t)size && from_stride == (ptrdiff_t)size)
         hw_copy(to, from, size * count);
-    else if (!HW_HAS_AVX2)
-        strided_base(to, to_stride, from, from_stride, size, count);
-    else if (HW_UNLIKELY(is_crowded(to_stride, from_stride, size, count)))
-        crowded_avx2(to, to_stride, from, from_stride, size, count);
-    else
+    else if (hw_crowds(to_stride, size, count) || hw_crowds(from_stride, size, count))
+        copy_crowded(to, to_stride, from, from_stride, size, count);
+    else if (HW_HAS_AVX2)
         strided_avx2(to, to_stride, from, from_stride, size, count);
+    else
+        strided_base(to, to_stride, from, from_stride, size, count);
 }

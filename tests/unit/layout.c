@@ -188,6 +188,27 @@ static void packs_components(void **state) {
     }
 }
 
+/* And a face of an array whose edges are powers of two. */
+static void packs_faces(void **state) {
+    (void)state;
+    for (int round = 0; round < 40; round++) {
+        struct model row = {0}, face = {0}, block = plain_model(4 + 4 * random_below(&seed, 16));
+        size_t count = 9 + random_below(&seed, 7);
+        ptrdiff_t stride = 512 << round % 4;
+        row.layout = hw_layout_repeat(block.layout, count, stride);
+        model_add(&row, 0, &block, count, stride);
+        face.layout = hw_layout_repeat(row.layout, 4, 16 * stride);
+        model_add(&face, 0, &row, 4, 16 * stride);
+        struct sample sample = sample_of(&face, 1);
+        size_t offset = random_below(&seed, row.size);
+        check_packing(&sample, offset, face.size - offset);
+        sample_free(sample);
+        model_free(face);
+        model_free(row);
+        model_free(block);
+    }
+}
+
 static void check_blocks(const struct sample *sample, const struct hw_buffer *buffer) {
     size_t at = random_below(&seed, buffer->size);
     assert_ptr_equal(hw_buffer_address(buffer, at), buffer->base + sample->stream.bytes[at]);
@@ -300,6 +321,7 @@ int main(void) {
         cmocka_unit_test(packs_and_unpacks_any_range),
         cmocka_unit_test(packs_small_structures),
         cmocka_unit_test(packs_components),
+        cmocka_unit_test(packs_faces),
         cmocka_unit_test(tells_where_bytes_lie),
         cmocka_unit_test(finds_columns),
         cmocka_unit_test(copies_between_layouts),
