@@ -11,6 +11,13 @@ struct hw_entry {
     uint32_t room : 31, is_pipe : 1; /* what each round carries, or what the pipe holds */
 };
 
+enum {
+    HW_EDGES_SHAPE = 1, /* no size that takes several rounds */
+    /* A post with a table states this plus its rounds. One from pair.h states the size of its only
+     * part, which is less. */
+    HW_HAS_TABLE = HW_POST_MAX,
+};
+
 enum hw_way { HW_LEAVING, HW_ARRIVING };
 
 HW_INLINE bool hw_overwrites_input(const struct hw_coll_call *asked) {
@@ -55,8 +62,10 @@ HW_INLINE struct hw_buffer hw_edge_part(const struct hw_slots_call *call, enum h
 
 /* That of an arriving edge, in the post of the rank that it comes from. */
 HW_INLINE struct hw_entry hw_edge_entry(const struct hw_slots_call *call, int edge,
-                                        const char *post) {
-    const struct hw_entry *table = (const struct hw_entry *)post;
+                                        struct hw_post post) {
+    if (post.size < HW_HAS_TABLE)
+        return (struct hw_entry){.size = post.size, .room = (uint32_t)post.size};
+    const struct hw_entry *table = (const struct hw_entry *)post.payload;
     if (call->call->neighbors)
         return table[edge ^ 1];
     if (call->call->kind == HW_COLL_GATHER)

@@ -1,11 +1,12 @@
 #include "coll/pair.h"
 
-#include "coll/slots.h"
+#include "coll/edges.h"
 #include "core/attend.h"
 
-/* Between two ranks, every kind comes down to this, on parts of one size. */
+/* Between two ranks, every kind comes down to this. */
 struct deal {
-    size_t size;
+    size_t size, kept_size, taken_size; /* the first is of what is given */
+    bool is_uneven, is_plain; /* the second: no part has a layout, and `own` fits `kept` */
     bool gives, keeps, takes;
     const struct hw_reduction *reduction;
     const char *given, *own;
@@ -69,6 +70,48 @@ HW_INLINE struct deal deal_of_reduction(const struct hw_coll_call *call, enum hw
                          .taken = call->receive.buffer.base};
 }
 
+/* Gives a deal one size for all its parts. */
+HW_INLINE struct deal evened(struct deal deal, const struct hw_coll_call *call, size_t size) {
+    deal.size = deal.kept_size = deal.taken_size = size;
+    deal.is_plain = !call->send.buffer.layout && !call->receive.buffer.layout &&
+                    (!deal.keeps || call->send.buffer.size == call->receive.buffer.size);
+    return deal;
+}
+
+HW_INLINE struct deal deal_of_uneven(const struct hw_coll_call *call, enum hw_coll_kind kind,
+                                     int rank) {
+    const struct hw_parts *send = &call->send, *receive = &call->receive;
+    bool is_mutual = kind >= HW_COLL_ALLGATHER;
+    bool is_root = rank == call->root;
+    bool gives = is_mutual || is_root == (kind == HW_COLL_SCATTER);
+    bool takes = is_mutual || !gives;
+    bool keeps = (is_mutual || is_root) && !call->is_in_place;
+    struct hw_buffer given = {0}, own = {0}, kept = {0}, taken = {0};
+    if (gives && kind == HW_COLL_ALLGATHER)
+        given = hw_contribution(call, rank);
+    else if (gives)
+        given = hw_part(hw_overwrites_input(call) ? receive : send, !rank);
+    if (keeps) {
+        own = hw_part(send, rank);
+        kept = hw_part(receive, rank);
+    }
+    if (takes)
+        taken = hw_part(receive, !rank);
+    return (struct deal){.size = given.size,
+                         .kept_size = kept.size,
+                         .taken_size = taken.size,
+                         .is_uneven = true,
+                         .is_plain = !given.layout && !own.layout && !kept.layout &&
+                                     !taken.layout && own.size == kept.size,
+                         .gives = gives,
+                         .keeps = keeps,
+                         .takes = takes,
+                         .given = given.base,
+                         .own = own.base,
+                         .kept = kept.base,
+                         .taken = taken.base};
+}
+
 HW_INLINE bool has_room(const struct hw_slots *slots, size_t size) {
     return hw_slots_lead(slots) < HW_SLOTS && (size <= HW_SLOT_PAYLOAD || slots->held_trays);
 }
@@ -76,9 +119,8 @@ HW_INLINE bool has_room(const struct hw_slots *slots, size_t size) {
 /* The algorithms on slots take any such call, and need one round for it. */
 HW_INLINE bool suits(const struct hw_slots *slots, const struct hw_coll_call *call,
                      const struct deal *deal) {
-    return !call->bridge && !call->is_uneven && !call->send.buffer.layout &&
-           !call->receive.buffer.layout && deal->size <= HW_ONE_WAY_PIECE &&
-           (!deal->keeps || call->send.buffer.size == call->receive.buffer.size) &&
+    return !call->bridge && deal->is_plain &&
+           hw_max(deal->size, deal->taken_size) <= HW_ONE_WAY_PIECE &&
            (!deal->reduction || deal->reduction->item_size <= HW_SLOT_PAYLOAD) &&
            (!deal->gives || has_room(slots, deal->size));
 }
@@ -153,22 +195,22 @@ HW_INLINE enum hw_pair_outcome carry_out(struct hw_collectives *state,
                                          const struct hw_coll_call *call, enum hw_coll_kind kind,
                                          struct deal deal, unsigned spins) {
     struct hw_slots *slots = state->slots;
-    bool reduces = hw_kind_reduces(kind);
-    size_t stated = reduces ? 0 : deal.size;
+    bool reduces = !deal.is_uneven && hw_kind_reduces(kind);
     if (HW_LIKELY(!slots->is_half_done)) {
         if (HW_UNLIKELY(!suits(slots, call, &deal)))
             return HW_PAIR_UNSUITED;
         /* The other rank is waiting for the post, so the log comes after it. */
         uint32_t what = (uint32_t)call->root << HW_KIND_BITS | kind;
-        hw_slots_digest(slots, what, reduces ? deal.size : 0);
+        bool is_by_edges = deal.is_uneven && kind != HW_COLL_ALLGATHER;
+        hw_slots_digest(slots, what, reduces ? deal.size : is_by_edges ? HW_EDGES_SHAPE : 0);
         if (deal.gives)
-            give(slots, &deal, stated);
-        hw_slots_log(slots, hw_collectives_sign(state, what, deal.size));
+            give(slots, &deal, reduces ? 0 : deal.size);
+        hw_slots_log(slots, hw_collectives_sign(state, what, deal.is_uneven ? 0 : deal.size));
         if (deal.keeps && deal.kept != deal.own)
-            copy(deal.kept, deal.own, deal.size);
+            copy(deal.kept, deal.own, deal.kept_size);
     }
     if (deal.takes) {
-        const char *theirs = look(slots, deal.size, stated, spins);
+        const char *theirs = look(slots, deal.taken_size, reduces ? 0 : deal.taken_size, spins);
         slots->is_half_done = !theirs;
         if (HW_UNLIKELY(!theirs))
             return HW_PAIR_POSTED;
@@ -176,24 +218,33 @@ HW_INLINE enum hw_pair_outcome carry_out(struct hw_collectives *state,
         if (reduces && kind != HW_COLL_EXCLUSIVE_SCAN)
             combine(&deal, theirs, slots->rank);
         else
-            copy(deal.taken, theirs, deal.size);
+            copy(deal.taken, theirs, deal.taken_size);
     }
     hw_slots_finish_round(slots);
     return HW_PAIR_FINISHED;
 }
 
+HW_NOINLINE static enum hw_pair_outcome
+advance_uneven(struct hw_collectives *state, const struct hw_coll_call *call, unsigned spins) {
+    if (call->bridge)
+        return HW_PAIR_UNSUITED;
+    return carry_out(state, call, call->kind, deal_of_uneven(call, call->kind, state->slots->rank),
+                     spins);
+}
+
 HW_INLINE enum hw_pair_outcome advance(struct hw_collectives *state,
                                        const struct hw_coll_call *call, enum hw_coll_kind kind,
                                        unsigned spins) {
+    if (kind >= HW_COLL_GATHER && kind <= HW_COLL_ALLTOALL && HW_UNLIKELY(call->is_uneven))
+        return advance_uneven(state, call, spins);
     int rank = state->slots->rank;
     struct deal deal = kind == HW_COLL_BARRIER ? (struct deal){.gives = true, .takes = true}
                        : hw_kind_reduces(kind) ? deal_of_reduction(call, kind, rank)
                                                : deal_of_move(call, kind, rank);
     if (deal.size != sizeof(uint64_t))
-        return carry_out(state, call, kind, deal, spins);
+        return carry_out(state, call, kind, evened(deal, call, deal.size), spins);
     /* The commonest size gets a copy of the code in which it is a constant. */
-    deal.size = sizeof(uint64_t);
-    return carry_out(state, call, kind, deal, spins);
+    return carry_out(state, call, kind, evened(deal, call, sizeof(uint64_t)), spins);
 }
 
 #define SPECIALIZED(name, kind)                                                         \

@@ -1,9 +1,9 @@
 /* A short cut for a team of two, whose short calls would otherwise spend as long in the general
  * code as their cache line spends on its way. Private to src/coll.
  *
- * It posts exactly what the algorithms on slots would. So the two ranks need not both take it, and
- * those algorithms can take over a call that has been posted: they do all long waiting, and find
- * out what is wrong if the expected post never comes. */
+ * It posts nothing that the algorithms on slots cannot read. So the two ranks need not both take
+ * it, and those algorithms can take over a call that has been posted: they do all long waiting, and
+ * find out what is wrong if the expected post never comes. */
 #pragma once
 
 #include "coll/state.h"

@@ -28,11 +28,11 @@ static bool fill(struct hw_slots_call *call, int edge) {
 
 static bool drain(struct hw_slots_call *call, int edge) {
     int writer = hw_edge_rank(call, edge);
-    char *post = hw_slots_read(call->slots, writer).payload;
+    struct hw_post post = hw_slots_read(call->slots, writer);
     struct hw_entry entry = hw_edge_entry(call, edge, post);
     if (!entry.is_pipe)
         return false;
-    struct hw_pipe *pipe = (struct hw_pipe *)(post + entry.at);
+    struct hw_pipe *pipe = (struct hw_pipe *)(post.payload + entry.at);
     size_t taken = atomic_load_explicit(&pipe->taken, memory_order_relaxed);
     size_t size = piece_at(entry, taken);
     if (size == 0)

@@ -8,10 +8,7 @@
  * `done` and `size` count rounds here. */
 #include "coll/edges.h"
 
-enum {
-    SHAPE = 1, /* no size that takes several rounds */
-    MOST_GRID_EDGES = 32,
-};
+enum { MOST_GRID_EDGES = 32 };
 
 struct layout {
     size_t size, rounds; /* of this round's post, and for all the parts */
@@ -102,7 +99,7 @@ static bool post_table(struct hw_slots_call *call, int count) {
                           piece_size(call, entry));
         }
     }
-    hw_slots_publish(slots, post, layout.rounds);
+    hw_slots_publish(slots, post, HW_HAS_TABLE + layout.rounds);
     for (int edge = 0; edge < count; edge++)
         if (hw_edge_rank(call, edge) >= 0)
             hw_bell_ring(slots->bells[hw_edge_rank(call, edge)]);
@@ -181,7 +178,7 @@ static bool take_parts(struct hw_slots_call *call) {
         if (rank < 0)
             continue;
         struct hw_post post = hw_slots_read(slots, rank);
-        struct hw_entry entry = hw_edge_entry(call, edge, post.payload);
+        struct hw_entry entry = hw_edge_entry(call, edge, post);
         struct hw_buffer part = hw_edge_part(call, HW_ARRIVING, edge);
         if (HW_UNLIKELY(entry.size != part.size))
             hw_mismatch_of_size(slots->team, call->call, call->signature.what, rank, part.size,
@@ -191,7 +188,8 @@ static bool take_parts(struct hw_slots_call *call) {
         else
             hw_edge_unpack(slots, &part, call->done * entry.room, post.payload + entry.at,
                            piece_size(call, entry));
-        call->size = hw_max(call->size, post.size);
+        if (post.size > HW_HAS_TABLE)
+            call->size = hw_max(call->size, post.size - HW_HAS_TABLE);
     }
     if (call->ungiven || call->untaken)
         call->algorithm = &piping;
@@ -202,7 +200,7 @@ bool hw_slots_choose_uneven(struct hw_slots_call *call) {
     static const struct hw_slots_algorithm by_edges = {post_parts, take_parts};
     const struct hw_neighbors *neighbors = call->call->neighbors;
     call->algorithm = &by_edges;
-    call->shape = SHAPE;
+    call->shape = HW_EDGES_SHAPE;
     call->size = 0;
     /* Only on a grid does a rank know its place among each neighbour's targets. */
     if (neighbors)

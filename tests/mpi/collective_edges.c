@@ -1,4 +1,4 @@
-/* Exchanges on grids against a model, and long gathers, often enough that they run on slots.
+/* Exchanges on grids against a model, and long parts, often enough that they run on slots.
  * Ranks: 2 3 6 */
 #include "collectives.h"
 
@@ -85,6 +85,33 @@ static void long_truncation(void) {
     words_free(wanted);
 }
 
+/* One part takes several rounds, and its reader sends only short ones. */
+static void lopsided_alltoall(void) {
+    enum { LONG = 100003 };
+    struct trial t = {.rank = rank_in(MPI_COMM_WORLD), .size = size_of(MPI_COMM_WORLD)};
+    for (int few = 0; few < 2000; few = 9 * few + 1) {
+        int out_counts[MOST_RANKS];
+        int in_counts[MOST_RANKS];
+        for (int rank = 0; rank < t.size; rank++) {
+            out_counts[rank] = t.rank == 1 && rank == 0 ? LONG : few;
+            in_counts[rank] = t.rank == 0 && rank == 1 ? LONG : few;
+        }
+        struct words *out = words_create(1, t.size, out_counts, 1);
+        struct words *in = words_create(1, t.size, in_counts, 1);
+        struct words *wanted = words_create(1, t.size, in_counts, 1);
+        for (int rank = 0; rank < t.size; rank++) {
+            words_fill(out, rank, &t, few, t.rank, rank);
+            words_fill(wanted, rank, &t, few, rank, t.rank);
+        }
+        MPI_Alltoallv(out->memory, out->counts, out->starts, out->type, in->memory, in->counts,
+                      in->starts, in->type, MPI_COMM_WORLD);
+        words_compare(&t, in, wanted, in->length);
+        words_free(out);
+        words_free(in);
+        words_free(wanted);
+    }
+}
+
 /* Parts that no cache holds are written in a way of their own. */
 static void huge_gather(void) {
     enum { COUNT = (1 << 22) + 3 };
@@ -107,6 +134,7 @@ int main(int argc, char **argv) {
     try_grid((int[]){1, 1, 0});
     try_grid((int[]){0, 1, 1});
     long_truncation();
+    lopsided_alltoall();
     if (size_of(MPI_COMM_WORLD) == 2)
         huge_gather();
     MPI_Type_free(&gapped);
