@@ -22,7 +22,8 @@ HW_INLINE bool send_at_once(struct hw_team *team, const struct exchange *exchang
 /* The receive comes first, so that a message to this rank itself finds it. */
 static void start_both(struct outflow *outflow, struct hw_receive *receive, struct hw_team *team,
                        const struct exchange *exchange) {
-    struct transfer out = exchange->out;
+    struct transfer out = {.rank = exchange->out.rank, .tag = exchange->out.tag};
+    hw_buffer_assign(&out.buffer, &exchange->out.buffer);
     outflow->copy = NULL;
     if (exchange->replaces && exchange->in.rank != MPI_PROC_NULL) {
         outflow->copy = hw_allocate(out.buffer.size);

@@ -23,15 +23,16 @@ int transfer_check_buffer(struct transfer *transfer, struct comm *comm, const vo
 
 int transfer_check(struct transfer *transfer, struct comm *comm, enum direction direction,
                    const void *base, MPI_Count count, MPI_Datatype datatype, int rank, int tag) {
+    transfer->rank = rank;
+    transfer->tag = tag;
     size_t size;
     if (count == (int)count &&
         transfer_is_plain(comm, direction, base, (int)count, datatype, rank, tag, &size)) {
-        *transfer = transfer_of(hw_bytes(base, size), rank, tag);
+        hw_buffer_assign(&transfer->buffer, &(struct hw_buffer){(char *)base, size, NULL});
+        transfer->element_size = 0;
         return MPI_SUCCESS;
     }
     TRY(envelope_check(comm, direction, rank, tag));
-    transfer->rank = rank;
-    transfer->tag = tag;
     /* Programs pass NULL for the buffers at the edges of a grid. */
     if (rank == MPI_PROC_NULL && count > 0)
         count = 0;

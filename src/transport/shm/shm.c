@@ -48,9 +48,10 @@ struct hw_bell *hw_shm_bell(int local_rank, int lane) {
     return lane == HW_SERVICE_LANE ? &member->service_bell : &member->bell;
 }
 
-/* One call costs far less than a fault on each page. */
-static void prefault(struct hw_ring *ring) {
-    madvise(ring, offsetof(struct hw_ring, trays), MADV_POPULATE_WRITE);
+/* One call costs far less than a fault on each page. Pages that exist are mapped fastest for
+ * reading, many at a time. */
+static void prefault(struct hw_ring *ring, int advice) {
+    madvise(ring, offsetof(struct hw_ring, trays), advice);
 }
 
 /* The shuttle and the trays need a ring each way. An end that has both may use them at once: its
@@ -85,7 +86,7 @@ static void move_to_ring(struct hw_link *link) {
     }
     link->writer.ring = (struct hw_ring *)block.base;
     hw_ring_find_room(&link->writer);
-    prefault(link->writer.ring);
+    prefault(link->writer.ring, MADV_POPULATE_WRITE);
     memcpy(packet, &block.offset, sizeof block.offset);
     hw_inbox_commit(&link->inbox, PACKET_NEW_RING, sizeof block.offset);
     pair_rings(link);
@@ -144,7 +145,7 @@ void hw_shm_open_link(struct hw_link *link) {
 
 static void add_ring(struct hw_link *from, const void *packet) {
     struct hw_ring *ring = map_or_stop(*(const uint64_t *)packet, sizeof *ring);
-    prefault(ring);
+    prefault(ring, MADV_POPULATE_READ);
     struct hw_port *port = from->port;
     port->rings = hw_reallocate(port->rings, port->ring_count + 1, sizeof *port->rings);
     port->rings[port->ring_count++] = from;
