@@ -19,6 +19,8 @@ enum {
 atomic_bool hw_attends;
 atomic_uint hw_early_visits;
 
+static bool is_program_serving; /* guarded by the service lane */
+
 static void renew_promise(void) {
     _Atomic uint64_t *until = &hw_arena_members[hw_job.local_rank].attends_until;
     uint64_t next = hw_now() + PROMISE;
@@ -33,8 +35,10 @@ bool hw_attend(bool renews_promise) {
         return false;
     static unsigned eager_visits; /* that are left; guarded by the lane */
     bool advanced = false;
+    is_program_serving = true;
     for (int polls = eager_visits ? POLLS_PER_EAGER_VISIT : 1; polls && !advanced; polls--)
         advanced = hw_lane_poll_held(lane);
+    is_program_serving = false;
     eager_visits = advanced ? EAGER_VISITS : eager_visits - (eager_visits > 0);
     hw_lock_release(&lane->lock);
     if (advanced || renews_promise)
@@ -58,6 +62,11 @@ bool hw_attend_once(void) {
     bool advanced = hw_lane_poll_held(lane);
     hw_lock_release(&lane->lock);
     return advanced;
+}
+
+void hw_attend_on(void) {
+    if (is_program_serving)
+        renew_promise();
 }
 
 void hw_attend_through_copy(size_t size) {
