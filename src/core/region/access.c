@@ -86,10 +86,12 @@ static void split(const struct hw_target *target, const struct hw_operation *who
  * cores and a split between distant ones. */
 static void share_work(const struct hw_target *target, const struct hw_operation *operation,
                        struct hw_access access) {
-    enum { PIPED, SPLIT, METHODS, PERIOD = 256, WARM_UP = 4, BEYOND_CACHE = 2 * HW_MIB };
-    static _Thread_local struct hw_contest contests[2][2];
+    enum { PIPED, SPLIT, METHODS, PERIOD = 256, WARM_UP = 4 };
+    enum { MIDDLING = 256 * HW_KIB, BEYOND_CACHE = 2 * HW_MIB, SIZE_CLASSES = 3 };
+    static _Thread_local struct hw_contest contests[2][SIZE_CLASSES];
     size_t size = operation->here.size;
-    struct hw_contest *contest = &contests[operation->kind == HW_PACKET_PUT][size > BEYOND_CACHE];
+    struct hw_contest *contest =
+        &contests[operation->kind == HW_PACKET_PUT][(size > MIDDLING) + (size > BEYOND_CACHE)];
     struct hw_turn turn = hw_contest_turn(contest, METHODS, PERIOD, WARM_UP);
     uint64_t start = turn.is_trial ? hw_now() : 0;
     if (turn.method == SPLIT) {

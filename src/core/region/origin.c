@@ -418,6 +418,8 @@ HW_INLINE void take_data(struct channel *channel, const char *data, size_t size)
     const struct hw_buffer *here = &pending->operation.here;
     if (here->layout)
         hw_unpack(here, pending->received, data, size);
+    else if (size > HW_CACHE_LINE)
+        hw_copier_take(&channel->route->copier, here->base + pending->received, data, size);
     else
         hw_access_copy(here->base + pending->received, data, size);
     pending->received += size;

@@ -6,6 +6,8 @@
 #include "core/region/packets.h"
 #include "transport/shm/kernel_copy.h"
 
+enum { LONG_REQUESTS_PER_RENEWAL = 4 };
+
 static struct hw_lock regions_lock;
 static struct hw_table regions;
 /* That of the latest request. Changing it takes the service lane too, so it cannot close under the
@@ -136,6 +138,10 @@ static bool has_its_runs(const struct hw_transfer_request *request, size_t size)
            request->padding <= size - sizeof *request - request->run_count * sizeof *request->runs;
 }
 
+HW_INLINE bool is_one_block(const struct hw_transfer_request *request) {
+    return request->run_count == 1 && request->runs->count == 1;
+}
+
 static const char *data_of(const struct hw_transfer_request *request) {
     return (const char *)&request->runs[request->run_count] + request->padding;
 }
@@ -155,6 +161,8 @@ HW_INLINE size_t checked_total(struct hw_link *from, const struct hw_transfer_re
             hw_region_bad_packet(from, "it covers more than a packet holds");
         total += size;
     }
+    if (total > HW_PAYLOAD_MAX / 2 && request->header.number % LONG_REQUESTS_PER_RENEWAL == 0)
+        hw_attend_on();
     return total;
 }
 
@@ -207,7 +215,12 @@ void hw_service_get(struct hw_link *from, const void *packet, size_t size) {
     size_t total = checked_total(from, request);
     struct hw_reply *answer = hw_route_reserve(route, HW_QUEUE_CONTROL, sizeof *answer + total);
     if (answer) {
-        gather(from, region, request, answer->data);
+        if (is_one_block(request) && total > HW_CACHE_LINE && from->local_rank >= 0) {
+            struct hw_buffer block = hw_bytes(checked_address(from, region, *request->runs), total);
+            hw_copier_give(&route->copier, answer->data, &block, 0, total);
+        } else {
+            gather(from, region, request, answer->data);
+        }
         answer->number = request->header.number;
         hw_link_commit(from, HW_PACKET_REPLY, sizeof *answer + total);
     } else {
@@ -265,7 +278,7 @@ void hw_service_accumulate(struct hw_link *from, const void *packet, size_t size
     struct hw_accumulation accumulation = checked_accumulation(from, packet, size, total);
     _Alignas(HW_CACHE_LINE) char fetched[HW_PAYLOAD_MAX];
     accumulation.fetched = hw_bytes(fetched, request->fetches ? total : 0);
-    if (request->run_count == 1 && request->runs->count == 1) {
+    if (is_one_block(request)) {
         struct hw_buffer to = hw_bytes(checked_address(from, region, *request->runs), total);
         hw_accumulate_locked(lock, &to, &accumulation);
     } else {
