@@ -93,6 +93,34 @@ void hw_layout_add_bytes(struct hw_layout_builder *builder, ptrdiff_t offset, si
         append(builder, (struct hw_layout_part){offset, size, NULL});
 }
 
+/* Takes over the reference to `inner`. */
+HW_INLINE void add_inner(struct hw_layout_builder *builder, ptrdiff_t offset,
+                         const struct hw_layout *inner) {
+    const struct hw_layout *draft = builder->draft;
+    const struct hw_layout *last =
+        draft && draft->parts ? hw_part_inner(draft, draft->parts - 1) : NULL;
+    if (last && last != inner && same_loop(last, inner)) {
+        hw_layout_release(inner);
+        inner = hw_layout_hold(last);
+    }
+    append(builder, (struct hw_layout_part){offset, inner->size, inner});
+}
+
+void hw_layout_add_column(struct hw_layout_builder *builder, ptrdiff_t offset, size_t size,
+                          size_t count, ptrdiff_t stride) {
+    if (stride == (ptrdiff_t)size || size == 0) {
+        hw_layout_add_bytes(builder, offset, count * size);
+    } else if (count <= HW_FLAT_BLOCKS) {
+        hw_layout_reserve(builder, count);
+        for (size_t i = 0; i < count; i++)
+            hw_layout_add_bytes(builder, offset + (ptrdiff_t)i * stride, size);
+    } else {
+        struct hw_layout *column = hw_plan_draft(NULL, 1);
+        hw_plan_append(column, (struct hw_layout_part){.size = size});
+        add_inner(builder, offset, hw_plan_finish(column, count, stride, 0));
+    }
+}
+
 void hw_layout_add(struct hw_layout_builder *builder, ptrdiff_t offset,
                    const struct hw_layout *item, size_t count, ptrdiff_t stride) {
     if (count == 0 || item->size == 0)
@@ -111,14 +139,7 @@ void hw_layout_add(struct hw_layout_builder *builder, ptrdiff_t offset,
     }
     const struct hw_layout *inner =
         count == 1 ? hw_layout_hold(item) : loop(0, item, count, stride, 0);
-    const struct hw_layout *draft = builder->draft;
-    const struct hw_layout *last =
-        draft && draft->parts ? hw_part_inner(draft, draft->parts - 1) : NULL;
-    if (last && last != inner && same_loop(last, inner)) {
-        hw_layout_release(inner);
-        inner = hw_layout_hold(last);
-    }
-    append(builder, (struct hw_layout_part){offset, inner->size, inner});
+    add_inner(builder, offset, inner);
 }
 
 /* The draft's one part is a layout that nobody else holds, which can thus stand for the whole. */

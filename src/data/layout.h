@@ -40,6 +40,9 @@ struct hw_layout_builder {
 /* Makes room for so many more pieces, which saves moving them later. */
 void hw_layout_reserve(struct hw_layout_builder *builder, size_t pieces);
 void hw_layout_add_bytes(struct hw_layout_builder *builder, ptrdiff_t offset, size_t size);
+/* Adds `count` blocks of `size` bytes, `stride` apart. */
+void hw_layout_add_column(struct hw_layout_builder *builder, ptrdiff_t offset, size_t size,
+                          size_t count, ptrdiff_t stride);
 /* Adds `count` items, `stride` apart. The caller keeps its reference to `item`. */
 void hw_layout_add(struct hw_layout_builder *builder, ptrdiff_t offset,
                    const struct hw_layout *item, size_t count, ptrdiff_t stride);

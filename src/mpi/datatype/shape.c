@@ -133,10 +133,22 @@ int shape_add_list(struct shape *shape, const struct datatype *type, struct bloc
     return add_any_list(shape, type, list);
 }
 
+/* Blocks of a plain type need no type of their own. There are several, and none is empty. */
+static void add_plain_blocks(struct shape *shape, wide offset, const struct datatype *type,
+                             MPI_Count length, MPI_Count count, wide stride) {
+    wide last = offset + (count - 1) * stride, reach = (wide)(length - 1) * type->extent;
+    if (count_items(shape, type, (wide)count * length, stride < 0 ? last : offset,
+                    (stride < 0 ? offset : last) + reach))
+        hw_layout_add_column(&shape->builder, (ptrdiff_t)offset, (size_t)length * type->size,
+                             (size_t)count, (ptrdiff_t)stride);
+}
+
 int shape_add_blocks(struct shape *shape, wide offset, const struct datatype *type,
                      MPI_Count length, MPI_Count count, wide stride) {
     if (count == 1) {
         shape_add(shape, offset, type, length, type->extent);
+    } else if (type->plain && count && length && is_offset(offset) && is_offset(stride)) {
+        add_plain_blocks(shape, offset, type, length, count, stride);
     } else if (length == 1) {
         shape_add(shape, offset, type, count, stride);
     } else {
