@@ -45,6 +45,7 @@ class Lifetime(unittest.TestCase):
             "world mpi,system,MPI:alloc_mem",
             "asserted system",
             "session mpi,system,mpi:win_allocate",
+            "file mpi,system,mpi:win_allocate",
         ]
         self.assertEqual(result.stdout.splitlines(), expected)
 

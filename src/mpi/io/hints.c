@@ -94,7 +94,7 @@ int PMPI_File_get_info(MPI_File fh, MPI_Info *info_used) {
     info_set_number(&used, "cb_nodes", hints->aggregators);
     for (int direction = 0; direction < DIRECTIONS; direction++)
         info_set(&used, exchange_keys[direction], switch_names[hints->exchange[direction]]);
-    memory_kinds_grant(&used, NULL);
+    memory_kinds_grant(&used, file->session ? &file->session->hints : NULL);
     *info_used = info_hand_over(&used);
     return MPI_SUCCESS;
 }

@@ -3,6 +3,7 @@
 #include "core/region/access.h"
 #include "core/region/helper.h"
 #include "data/slice.h"
+#include "mpi/comm/agreement.h"
 #include "mpi/dynamic/dynamic.h"
 #include "mpi/io/file.h"
 #include "mpi/io/representation.h"
@@ -293,12 +294,7 @@ int PMPI_File_seek_shared(MPI_File fh, MPI_Offset offset, int whence) {
         if (!error)
             shared_position_apply(file, HW_ATOMIC_SWAP, target);
     }
-    int error_class = error_class_of(error);
-    hw_coll_broadcast(file->team, &error_class, sizeof error_class, 0);
-    TRY(error);
-    REQUIRE(file, !error_class, error_class, "rank 0 cannot seek by %lld with whence %d",
-            (long long)offset, whence);
-    return MPI_SUCCESS;
+    return share_roots_error(file, file->team, 0, error, "cannot seek to that position");
 }
 
 int PMPI_File_get_position(MPI_File fh, MPI_Offset *offset) {

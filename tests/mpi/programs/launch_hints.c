@@ -28,6 +28,11 @@ static void show_session(void) {
     MPI_Comm_get_info(comm, &info);
     show("asserted", info, "mpi_assert_memory_alloc_kinds");
     show_kinds("session", info);
+    MPI_File file;
+    MPI_File_open(comm, "/proc/self/exe", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+    MPI_File_get_info(file, &info);
+    show_kinds("file", info);
+    MPI_File_close(&file);
     MPI_Group_free(&group);
     MPI_Session_finalize(&session);
 }
