@@ -5,8 +5,10 @@
 
 /* Between two ranks, every kind comes down to this. */
 struct deal {
-    size_t size, kept_size, taken_size; /* the first is of what is given */
-    bool is_uneven, is_plain; /* the second: no part has a layout, and `own` fits `kept` */
+    size_t size; /* of what is given */
+    size_t kept_size, taken_size;
+    bool is_uneven;
+    bool is_plain; /* no part has a layout, and `own` fits `kept` */
     bool gives, keeps, takes;
     const struct hw_reduction *reduction;
     const char *given, *own;

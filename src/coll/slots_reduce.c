@@ -197,7 +197,7 @@ static bool take_portions(struct hw_slots_call *call) {
     return true;
 }
 
-/* The last round's post is still intact, as the ring holds more than two. */
+/* The last round's post is still intact, as the ring holds at least two. */
 static bool post_result(struct hw_slots_call *call) {
     const struct hw_coll_call *asked = call->call;
     if (asked->kind == HW_COLL_REDUCE && !keeps_piece_in_portion(call))
@@ -300,7 +300,8 @@ static bool choose_shared_out(struct hw_slots_call *call) {
     } else {
         call->size = (call->size / item_size + ranks - 1) / ranks * item_size;
     }
-    /* Longer posts suit trays, and save switches. But then the ring holds only two. */
+    /* Longer posts suit trays, and save switches. The ring holds only two of them, so they are not
+     * for the kinds that go back to an earlier post. */
     bool doubles = (ranks == 2 || call->slots->is_crowded) &&
                    (asked->kind == HW_COLL_ALLREDUCE || asked->kind == HW_COLL_REDUCE_SCATTER);
     size_t largest_piece = (call->slots->largest_portion << doubles) / item_size * item_size;

@@ -64,7 +64,7 @@ bool hw_attend_once(void) {
     return advanced;
 }
 
-void hw_attend_on(void) {
+void hw_attend_renew(void) {
     if (is_program_serving)
         renew_promise();
 }

@@ -30,7 +30,7 @@ HW_INLINE bool hw_attend_early(void) {
 }
 
 /* Renews the promise from a handler, since one poll may serve long requests past its end. */
-void hw_attend_on(void);
+void hw_attend_renew(void);
 
 /* Extends the promise over a kernel copy that a request asks for. */
 void hw_attend_through_copy(size_t size);

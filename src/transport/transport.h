@@ -18,7 +18,7 @@ enum {
     HW_SERVICE_LANE = HW_PROGRAM_LANES, /* for the helper thread, with a bell of its own */
     HW_LANES,
     HW_PACKET_KINDS = 255,              /* the next kind is the transports' own */
-    HW_PACKET_TICKET = HW_PACKET_KINDS, /* and means this on a ring or a shuttle */
+    HW_PACKET_TICKET = HW_PACKET_KINDS, /* the one that stands for a tray; see trays.h */
 };
 
 struct hw_link;

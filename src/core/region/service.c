@@ -162,7 +162,7 @@ HW_INLINE size_t checked_total(struct hw_link *from, const struct hw_transfer_re
         total += size;
     }
     if (total > HW_PAYLOAD_MAX / 2 && request->header.number % LONG_REQUESTS_PER_RENEWAL == 0)
-        hw_attend_on();
+        hw_attend_renew();
     return total;
 }
 

@@ -213,9 +213,10 @@ static char *end_search(struct search *search) {
 static void load_or_stop(void) {
     const char *fault = hw_libfabric_load();
     if (fault)
-        hw_fatal("reaching another node takes libfabric, but %s cannot be loaded: %s. Install it, "
-                 "or give its path in HAWSER_LIBFABRIC",
-                 hw_settings.libfabric, fault);
+        hw_fatal("reaching another node takes libfabric, but %s cannot be loaded: %s. %s",
+                 hw_settings.libfabric, fault,
+                 strstr(fault, " map ") ? "See ulimit -v"
+                                        : "Install it, or give its path in HAWSER_LIBFABRIC");
 }
 
 static _Noreturn void give_up(struct search *search) {
