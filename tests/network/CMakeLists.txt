@@ -1,5 +1,5 @@
 add_library(strict_fabric MODULE strict/fabric.c)
-target_include_directories(strict_fabric PRIVATE ${TESTS_DIR})
+target_include_directories(strict_fabric PRIVATE ${TESTS_DIR} ${PROJECT_SOURCE_DIR}/src)
 pkg_check_modules(libfabric REQUIRED IMPORTED_TARGET libfabric)
 target_link_libraries(strict_fabric PRIVATE -Wl,--no-as-needed PkgConfig::libfabric)
 target_link_options(strict_fabric PRIVATE

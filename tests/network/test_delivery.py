@@ -37,6 +37,10 @@ class Delivery(NetworkTest):
     def test_a_flood_stalls_its_sender(self):
         self.succeeds(self.start("delivery flood"))
 
+    def test_a_connection_that_is_replaced_as_it_begins(self):
+        losses = {"STRICT_LOSSES": "1", "STRICT_RANK": "1"}
+        self.succeeds(self.start("../core/core_traffic", 2, STRICT | losses))
+
     def test_a_providers_threads_take_no_signal(self):
         self.succeeds(self.start("delivery signals", settings={"HAWSER_PROVIDERS": "sockets"}))
 

@@ -54,12 +54,13 @@ struct hw_stream {
     struct hw_list waiting_node; /* on the endpoint's list while there is something to send */
     unsigned flags_owed;
     bool is_waiting, is_held, is_introduced, is_met;
+    bool is_proven;                 /* something has come the other way */
     unsigned buffers, loans, rdmas; /* unsent or in flight */
     unsigned pieces;
     uint32_t sent, acknowledged;
     uint32_t spent, limit;
     uint64_t sent_at, sent_in_round; /* the time and the endpoint's round of the last send */
-    uint64_t refused_since, retry_at, stranded_at;
+    uint64_t refused_since, retry_at, stranded_at, greeted_at;
     unsigned burst, burst_before_holding, long_bursts;
     struct hw_list unsent_rdmas;
 

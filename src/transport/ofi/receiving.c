@@ -83,7 +83,6 @@ static HW_COLD void take_contact(struct hw_batch *batch) {
     if (frame->kind != HW_PACKET_CONTACT || frame->size != sizeof(struct hw_contact))
         hw_stream_refuse(batch->stream, "it comes with no introduction");
     hw_stream_address(batch->stream, (const struct hw_contact *)frame->packet);
-    batch->stream->is_met = true;
 }
 
 static struct hw_batch *copy_of(struct hw_endpoint *endpoint, struct hw_batch *batch) {
@@ -103,8 +102,10 @@ static void release(struct hw_endpoint *endpoint, struct hw_batch *batch) {
 static void take_in_turn(struct hw_endpoint *endpoint, struct hw_batch *batch, int polling_lane) {
     struct hw_stream *stream = batch->stream;
     stream->received++;
-    if (HW_UNLIKELY(!stream->is_met))
+    if (HW_UNLIKELY(!stream->is_met)) {
         take_contact(batch);
+        stream->is_met = true;
+    }
     if (batch->header.flags & HW_BATCH_STOPPED)
         stream->health.may_have_left = stream->health.has_stopped = true;
     if (batch->header.flags & HW_BATCH_WANTS_ANSWER)
@@ -139,13 +140,15 @@ static void take_batch(struct hw_endpoint *endpoint, struct hw_batch *batch, int
     const struct hw_batch_header *header = &batch->header;
     batch->stream = stream;
     batch->delivered = sizeof *header;
-    stream->health.was_heard = true;
+    stream->health.was_heard = stream->is_proven = true;
     if (hw_is_after(header->received, stream->acknowledged))
         stream->acknowledged = header->received;
     if (hw_is_after(header->limit, stream->limit))
         stream->limit = header->limit;
 
     if (!(header->flags & HW_BATCH_NUMBERED)) {
+        if (batch->size > sizeof *header) /* a greeting */
+            take_contact(batch);
         if ((header->flags & HW_BATCH_WANTS_ANSWER) && stream->remote)
             hw_stream_signal(stream, HW_BATCH_ANSWER);
         release(endpoint, batch);

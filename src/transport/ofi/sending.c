@@ -27,6 +27,7 @@ enum {
     /* A provider refuses sends while it connects, and may start again at each attempt. */
     EAGER_RETRIES = 2 * HW_MILLISECOND,
     RETRY_PAUSE = HW_MILLISECOND,
+    SHORTEST_GREETING_PAUSE = 20 * HW_MILLISECOND,
 };
 
 static struct hw_batch *last_unsent(struct hw_stream *stream) {
@@ -42,28 +43,37 @@ static void *add_frame(struct hw_batch *batch, unsigned kind, size_t size) {
     return frame->packet;
 }
 
-static struct hw_batch *begin_batch(struct hw_stream *stream) {
+static struct hw_batch *take_buffer(struct hw_stream *stream) {
     struct hw_endpoint *endpoint = stream->endpoint;
-    if (stream->buffers == STREAM_BUFFERS)
-        return NULL;
     struct hw_batch *batch;
     if (!hw_list_is_empty(&endpoint->spare)) {
         batch = hw_batch_of(endpoint->spare.previous);
         hw_list_remove(&batch->node);
-    } else if (endpoint->buffers < ENDPOINT_BUFFERS) {
+    } else {
         batch = hw_endpoint_new_buffer(endpoint, FI_SEND);
         endpoint->buffers++;
-    } else {
-        return NULL;
     }
     batch->stream = stream;
     batch->size = sizeof batch->header;
     stream->buffers++;
+    return batch;
+}
+
+static void add_contact(struct hw_batch *batch) {
+    size_t size = sizeof hw_network.contact;
+    memcpy(add_frame(batch, HW_PACKET_CONTACT, size), &hw_network.contact, size);
+}
+
+static struct hw_batch *begin_batch(struct hw_stream *stream) {
+    struct hw_endpoint *endpoint = stream->endpoint;
+    if (stream->buffers >= STREAM_BUFFERS ||
+        (hw_list_is_empty(&endpoint->spare) && endpoint->buffers >= ENDPOINT_BUFFERS))
+        return NULL;
+    struct hw_batch *batch = take_buffer(stream);
     hw_list_append(&stream->unsent, &batch->node);
     if (HW_UNLIKELY(!stream->is_introduced)) {
         stream->is_introduced = true;
-        size_t size = sizeof hw_network.contact;
-        memcpy(add_frame(batch, HW_PACKET_CONTACT, size), &hw_network.contact, size);
+        add_contact(batch);
     }
     return batch;
 }
@@ -92,24 +102,29 @@ static ssize_t send_batch(const struct hw_remote *to, struct hw_batch *batch) {
                     to->address, &batch->posting);
 }
 
-static int post(struct hw_stream *stream, struct hw_batch *batch) {
-    struct hw_endpoint *endpoint = stream->endpoint;
-    /* Flags speak for all that was sent before them. */
-    unsigned flags = &batch->node == stream->unsent.previous ? stream->flags_owed : 0;
-    bool has_packets = batch->size > sizeof batch->header;
+HW_INLINE void fill_header(struct hw_batch *batch, unsigned flags) {
+    const struct hw_stream *stream = batch->stream;
     batch->header = (struct hw_batch_header){.secret = stream->remote->contact.secret,
                                              .job = hw_job_id,
                                              .rank = (uint32_t)hw_job.rank,
                                              .lane = (uint8_t)stream->lane,
                                              .remote_lane = (uint8_t)stream->remote_lane,
-                                             .flags = flags | (has_packets ? HW_BATCH_NUMBERED : 0),
+                                             .flags = (uint16_t)flags,
                                              .number = stream->sent,
                                              .received = stream->received,
                                              .limit = stream->consumed + stream->window};
-    /* An injected batch has no completion, which a stop needs for the ones with flags. */
-    bool injects = batch->size <= endpoint->inject_size && !flags && !batch->loan.iov_len;
     if (HW_UNLIKELY(hw_under_memcheck))
         hw_checker_define(&batch->header, batch->size);
+}
+
+static int post(struct hw_stream *stream, struct hw_batch *batch) {
+    struct hw_endpoint *endpoint = stream->endpoint;
+    /* Flags speak for all that was sent before them. */
+    unsigned flags = &batch->node == stream->unsent.previous ? stream->flags_owed : 0;
+    bool has_packets = batch->size > sizeof batch->header;
+    fill_header(batch, flags | (has_packets ? HW_BATCH_NUMBERED : 0));
+    /* An injected batch has no completion, which a stop needs for the ones with flags. */
+    bool injects = batch->size <= endpoint->inject_size && !flags && !batch->loan.iov_len;
     const struct hw_remote *to = stream->remote;
     ssize_t error = injects ? fi_inject(to->ep, &batch->header, batch->size, to->address)
                             : send_batch(to, batch);
@@ -126,7 +141,31 @@ static int post(struct hw_stream *stream, struct hw_batch *batch) {
     return 0;
 }
 
+/* When two ends connect to each other at once, libfabric 1.17's TCP provider may close the
+ * connection that one of them has begun to use, and drop what is on it. So until a stream has heard
+ * from its peer, it sends only greetings, which ask for an answer and may be lost. */
+static HW_COLD int greet(struct hw_stream *stream) {
+    uint64_t now = hw_now();
+    uint64_t pause = hw_max(SHORTEST_GREETING_PAUSE, (now - stream->refused_since) / 2);
+    if (stream->greeted_at && now - stream->greeted_at < pause)
+        return -FI_EAGAIN;
+    /* Past the limits, since the batches that wait for the answer may have used them up. */
+    struct hw_batch *greeting = take_buffer(stream);
+    add_contact(greeting);
+    fill_header(greeting, HW_BATCH_WANTS_ANSWER);
+    int error = (int)send_batch(stream->remote, greeting);
+    if (error) {
+        recycle(greeting);
+        return error;
+    }
+    stream->endpoint->sends++;
+    stream->greeted_at = now;
+    return -FI_EAGAIN;
+}
+
 static int post_all(struct hw_stream *stream) {
+    if (HW_UNLIKELY(!stream->is_proven) && hw_network.is_tcp)
+        return greet(stream);
     if (stream->flags_owed && hw_list_is_empty(&stream->unsent) && !begin_batch(stream))
         return -FI_EAGAIN;
     int error = 0;
@@ -247,7 +286,7 @@ static HW_NOINLINE struct hw_batch *make_room(struct hw_stream *stream, size_t s
 
     /* A lane that only sends must find its credit and its finished buffers here. Those are in the
      * cache, unlike a new one. */
-    bool lacks_buffer = stream->buffers == STREAM_BUFFERS ||
+    bool lacks_buffer = stream->buffers >= STREAM_BUFFERS ||
                         (hw_list_is_empty(&endpoint->spare) && endpoint->sends > 1);
     if (lacks_buffer || !has_credit(stream, size)) {
         hw_endpoint_drain(endpoint, -1);

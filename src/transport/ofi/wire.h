@@ -29,7 +29,8 @@ struct hw_wire_frame {
 };
 
 enum {
-    /* The first packet of a stream, which holds the sender's hw_contact. */
+    /* The first packet of a stream, and the only one of a greeting. It holds the sender's
+       hw_contact. */
     HW_PACKET_CONTACT = HW_PACKET_KINDS,
 
     /* TCP pays for each segment of up to 64 KiB less its headers, however short. This fills one. */

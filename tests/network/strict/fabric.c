@@ -4,11 +4,13 @@
  *
  *   STRICT_PIN_LIMIT=BYTES    larger registrations fail
  *   STRICT_BROKEN=PROVIDER    its domains fail to open
- *   STRICT_RANK=RANK          confines those two to one rank
+ *   STRICT_LOSSES=COUNT       so many of the first sends arrive as batches that say nothing
+ *   STRICT_RANK=RANK          confines those three to one rank
  *
  * Virtual addresses and provider keys are enforced by the real provider, once it is told to. */
 #include "counts.h"
 #include "support/check.h"
+#include "transport/ofi/wire.h"
 
 #include <dlfcn.h>
 #include <rdma/fabric.h>
@@ -69,12 +71,31 @@ static void check_buffer(struct fid_ep *ep, const void *base, size_t size, void 
     CHECK(size <= LARGEST_TRANSFER);
 }
 
+static atomic_int accepted;
+
+/* Returns how much is left of the batch. */
+static size_t lose_if_due(const void *base, size_t size) {
+    const char *losses = setting("STRICT_LOSSES");
+    if (!losses || accepted >= atoi(losses))
+        return size;
+    ((struct hw_batch_header *)base)->flags = 0;
+    return sizeof(struct hw_batch_header);
+}
+
+static ssize_t count_if_accepted(ssize_t error) {
+    accepted += !error;
+    return error;
+}
+
 static ssize_t strict_send(struct fid_ep *ep, const void *base, size_t size, void *descriptor,
                            fi_addr_t to, void *context) {
     check_buffer(ep, base, size, descriptor, FI_SEND);
     sends++;
     memset(context, 0xa5, sizeof(struct fi_context2));
-    return refuses_now() ? -FI_EAGAIN : real.msg.send(ep, base, size, descriptor, to, context);
+    if (refuses_now())
+        return -FI_EAGAIN;
+    return count_if_accepted(
+        real.msg.send(ep, base, lose_if_due(base, size), descriptor, to, context));
 }
 
 static ssize_t strict_inject(struct fid_ep *ep, const void *base, size_t size, fi_addr_t to) {
