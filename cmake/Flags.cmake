@@ -24,3 +24,6 @@ if(HAWSER_SANITIZE)
   # TSan ignores fences. Hawser's order stores between processes, which it does not follow anyway.
   add_compile_options($<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
+
+# Valgrind 3.19 gives up on a process that maps clang's DWARF 5.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-fdebug-default-version=4>)

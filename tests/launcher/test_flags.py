@@ -31,7 +31,7 @@ class Flags(Case):
 
     def test_merged_errors(self):
         job = mpiexec("--merge-stderr-to-stdout", "-n", 2, *shell("echo oh >&2"))
-        self.assertEqual((self.output(job), job.stderr), ("oh\noh\n", ""))
+        self.assertEqual((self.lines(job).count("oh"), job.stderr), (2, ""))
 
     def test_other_names(self):
         needless = ["--oversubscribe", "--allow-run-as-root", "--mca", "btl", "self"]

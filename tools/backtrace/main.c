@@ -24,14 +24,21 @@ static void print_function(const char *name, FILE *out) {
     free(plain);
 }
 
-/* For code that has no debugging information, libdw may offer a line of the code before it. */
+/* libdw's own search needs an index that clang does not write. For code that has no debugging
+ * information, it may also offer the unit before. */
+static Dwarf_Die *find_unit(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *bias) {
+    Dwarf_Die *unit = NULL;
+    do
+        unit = dwfl_module_nextcu(module, unit, bias);
+    while (unit && dwarf_haspc(unit, address - *bias) != 1);
+    return unit;
+}
+
 static const char *find_source(Dwfl_Module *module, Dwarf_Addr address, int *number) {
     Dwarf_Addr bias;
-    Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias);
-    if (!unit || dwarf_haspc(unit, address - bias) != 1)
-        return NULL;
-    Dwfl_Line *line = dwfl_module_getsrc(module, address);
-    return line ? dwfl_lineinfo(line, NULL, number, NULL, NULL, NULL) : NULL;
+    Dwarf_Die *unit = find_unit(module, address, &bias);
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
+    return line && dwarf_lineno(line, number) == 0 ? dwarf_linesrc(line, NULL, NULL) : NULL;
 }
 
 static void print_frame(Dwfl *process, Dwarf_Addr address, FILE *out) {
@@ -64,7 +71,7 @@ static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name) {
 /* If the site lies in an inline function of GASNet's headers, the program's line is its call. */
 static bool print_inlined_call(Dwfl_Module *module, Dwarf_Addr offset) {
     Dwarf_Addr bias;
-    Dwarf_Die *unit = dwfl_module_addrdie(module, offset, &bias), *innermost, *scopes;
+    Dwarf_Die *unit = find_unit(module, offset, &bias), *innermost, *scopes;
     Dwarf_Files *files;
     if (!unit || dwarf_getscopes(unit, offset - bias, &innermost) < 1 ||
         dwarf_getsrcfiles(unit, &files, NULL))

@@ -24,13 +24,16 @@ static const struct hw_site_name *name_of(const struct hw_site *site) {
     return &known[count++].name;
 }
 
+static const char *without_prefix(const char *name, const char *prefix) {
+    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : name;
+}
+
 /* Prints the name that the program used, and returns whether that is one of MPI's. */
 static bool print_call(FILE *out, const struct hw_activity *activity) {
     const char *name = name_of(&activity->caller)->inlined_call;
     if (!*name)
         name = name_of(&activity->call)->function;
-    static const char observer[] = "observed_"; /* see report/report.h */
-    name += strncmp(name, observer, strlen(observer)) == 0 ? strlen(observer) : 0;
+    name = without_prefix(without_prefix(name, "observed_"), "repeated_"); /* see src/report */
     name += strncmp(name, "PMPI", 4) == 0 || strncmp(name, "pshmem", 6) == 0;
     name = *name ? name : "a call";
     hw_text_print(out, name, strcspn(name, ".")); /* without a compiler's ".cold" */
