@@ -54,7 +54,7 @@ struct hw_transfer {
     bool is_mapped;     /* then the address is this process's own */
     uint64_t claim;     /* on the front half of a split, until the back half is fetched */
     struct hw_turn turn;
-    uint64_t started;
+    uint64_t started, fetching_time; /* of a trial */
 };
 
 struct hw_receive {

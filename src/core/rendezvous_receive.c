@@ -40,14 +40,16 @@ static void choose_method(struct hw_receive *receive) {
     }
 }
 
-/* A transfer's time starts once those before it have finished. */
+/* A transfer's time starts once those before it have finished. But a split's fetch counts in full,
+ * since it may have held those up. */
 static void score(const struct hw_receive *receive) {
     const struct hw_transfer *transfer = &receive->transfer;
     struct hw_route *route = transfer->route;
     uint64_t now = hw_now();
     if (transfer->turn.is_trial) {
+        uint64_t time = now - hw_max(transfer->started, route->last_finished);
         hw_contest_score(contest_of(receive), METHODS, transfer->turn.method,
-                         now - hw_max(transfer->started, route->last_finished), size_of(receive));
+                         hw_max(time, transfer->fetching_time), size_of(receive));
         route->trials--;
     }
     route->last_finished = now;
@@ -151,7 +153,9 @@ static size_t front_half(const struct hw_receive *receive) {
 static void fetch_split(struct hw_receive *receive) {
     struct hw_transfer *transfer = &receive->transfer;
     size_t half = front_half(receive);
+    uint64_t start = transfer->turn.is_trial ? hw_now() : 0;
     bool has_fetched = fetch(receive, transfer->back - half);
+    transfer->fetching_time = start ? hw_now() - start : 0;
     /* Once the sender has the front half, nothing may end the receive before it reports. */
     if (hw_inbox_take_claim(transfer->route->link.port->inbox, transfer->claim) && has_fetched)
         has_fetched = fetch(receive, half);
