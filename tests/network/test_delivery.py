@@ -38,8 +38,8 @@ class Delivery(NetworkTest):
         self.succeeds(self.start("delivery flood"))
 
     def test_a_connection_that_is_replaced_as_it_begins(self):
-        losses = {"STRICT_LOSSES": "1", "STRICT_RANK": "1"}
-        self.succeeds(self.start("../core/core_traffic", 2, STRICT | losses))
+        losses = {"STRICT_LOSE_FIRST": "yes", "STRICT_RANK": "1"}
+        self.succeeds(self.start("delivery describe", 2, STRICT | losses))
 
     def test_a_providers_threads_take_no_signal(self):
         self.succeeds(self.start("delivery signals", settings={"HAWSER_PROVIDERS": "sockets"}))

@@ -4,7 +4,7 @@
  *
  *   STRICT_PIN_LIMIT=BYTES    larger registrations fail
  *   STRICT_BROKEN=PROVIDER    its domains fail to open
- *   STRICT_LOSSES=COUNT       so many of the first sends arrive as batches that say nothing
+ *   STRICT_LOSE_FIRST=yes     the first send arrives empty, unless it answers the peer
  *   STRICT_RANK=RANK          confines those three to one rank
  *
  * Virtual addresses and provider keys are enforced by the real provider, once it is told to. */
@@ -75,10 +75,10 @@ static atomic_int accepted;
 
 /* Returns how much is left of the batch. */
 static size_t lose_if_due(const void *base, size_t size) {
-    const char *losses = setting("STRICT_LOSSES");
-    if (!losses || accepted >= atoi(losses))
+    struct hw_batch_header *header = (void *)base;
+    if (accepted || !setting("STRICT_LOSE_FIRST") || header->flags & HW_BATCH_ANSWER)
         return size;
-    ((struct hw_batch_header *)base)->flags = 0;
+    header->flags = 0;
     return sizeof(struct hw_batch_header);
 }
 
