@@ -51,6 +51,7 @@ struct hw_transfer {
     uint32_t cookie, send_cookie;
     uint64_t address;   /* of the data in the sender, or 0 */
     size_t front, back; /* the bytes between these are missing */
+    size_t footprint;   /* its part of the route's `incoming` */
     bool is_mapped;     /* then the address is this process's own */
     uint64_t claim;     /* on the front half of a split, until the back half is fetched */
     struct hw_turn turn;

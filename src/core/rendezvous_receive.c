@@ -62,7 +62,7 @@ static void finish(struct hw_receive *receive) {
         hw_list_remove(&transfer->node);
         hw_post_receipt(transfer->route, transfer->send_cookie, false);
     }
-    transfer->route->incoming -= size_of(receive);
+    transfer->route->incoming -= transfer->footprint;
     if (transfer->route->trials)
         score(receive);
     hw_completion_finish(&receive->done);
@@ -85,7 +85,8 @@ void hw_on_piece(struct hw_link *from, const void *packet, size_t size) {
     const char *data = (const char *)packet + HW_PACKET_LINE;
     size = hw_min(header->written ? header->written : size - HW_PACKET_LINE,
                   transfer->back - transfer->front);
-    if (!header->written && !receive->buffer.layout && floods_cache(route->incoming))
+    if (!header->written && !receive->buffer.layout &&
+        floods_cache(hw_max(route->incoming, size_of(receive))))
         hw_copy_streaming(receive->buffer.base + transfer->front, data, size);
     else if (!header->written)
         hw_receive_store(route, &receive->buffer, transfer->front, data, size);
@@ -230,7 +231,10 @@ static void start_transfer(struct hw_receive *receive, bool was_posted) {
     size_t size = size_of(receive);
     transfer->cookie = hw_table_add(&lane->receives, receive);
     transfer->back = size;
-    transfer->route->incoming += size;
+    /* Messages into one buffer take no more of the cache than one does. */
+    transfer->footprint = receive->buffer.base == transfer->route->latest_buffer ? 0 : size;
+    transfer->route->latest_buffer = receive->buffer.base;
+    transfer->route->incoming += transfer->footprint;
 
     unsigned piped_turns = CONTEST_PERIOD;
     if (transfer->is_mapped) {

@@ -64,7 +64,8 @@ struct hw_route {
     struct hw_inflow inflow;
     struct hw_list transfers; /* receives that could fetch their data if the peer stays away */
     struct hw_task watch;
-    size_t incoming; /* bytes of the large messages that are under way */
+    size_t incoming;           /* bytes of memory that the large messages under way will fill */
+    const char *latest_buffer; /* of those */
     unsigned quiet_polls;
     uint64_t quiet_since, last_finished;
     struct hw_contest methods[HW_SIZE_CLASSES]; /* how large messages from the peer move */
