@@ -87,8 +87,9 @@ bench-hardware:
 bench-sweep-p2p:
 	$(call sweep,sweep-p2p,p2p,$(MPI_PEERS))
 
+# Open MPI 4 has no persistent collectives.
 bench-sweep-coll:
-	$(call sweep,sweep-coll,coll,$(MPI_PEERS))
+	$(call sweep,sweep-coll,coll,$(filter-out ompi4,$(MPI_PEERS)))
 	for ranks in 5 8; do \
 	    $(call sweep,sweep-coll-ranks-$$ranks,coll,ompi --ranks $$ranks --largest 400000) || exit; done
 

@@ -1,6 +1,7 @@
 """Runs this folder's programs, on one node and on pretend nodes."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -75,7 +76,9 @@ class Case(unittest.TestCase):
         return folder / "bin/mpiexec", program, {"LD_LIBRARY_PATH": str(folder / "lib")}
 
     def assert_worked(self, job, ranks=2):
-        self.assertEqual((job.returncode, job.stderr), (0, ""))
+        # After a fork, clang's LeakSanitizer remarks on the parent's threads.
+        errors = re.sub(r"==\d+==Running thread \d+ was not suspended.*\n", "", job.stderr)
+        self.assertEqual((job.returncode, errors), (0, ""))
         self.assertIn(f"{ranks} ranks worked", job.stdout)
 
     def works(self, *events, faces="MSG", outside=(), inside=(), env=None, program=WORK):
