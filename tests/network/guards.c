@@ -151,6 +151,9 @@ static void visitor(struct hw_team *world, char **arguments) {
     CHECK(fread(&contact, sizeof contact, 1, file) == 1 && fclose(file) == 0);
     contact.secret += !is_invited;
     int peer = hw_ofi_meet(&contact);
+    /* An intruder would not wait for the answer to a greeting. */
+    if (!is_invited)
+        hw_stream_open(0, peer, 0)->is_proven = true;
     hw_route_post(hw_route_to(world->lane, peer), PACKET_KNOCK, &is_invited, 1, NULL, 0);
     if (!is_invited) {
         await_flag("turned_away");

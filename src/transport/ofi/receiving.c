@@ -47,10 +47,18 @@ static HW_COLD void turn_away(void) {
         hw_warn("turned away network traffic from outside this job");
 }
 
+/* A rank asks such things of a peer that has exited, whose port may since have come to this one. */
+static bool is_mere_question(const struct hw_batch *batch) {
+    size_t greeting_size = sizeof batch->header + hw_wire_size(sizeof(struct hw_contact));
+    return (batch->size == sizeof batch->header || batch->size == greeting_size) &&
+           (batch->header.flags & HW_BATCH_WANTS_ANSWER);
+}
+
 static struct hw_stream *stream_of(struct hw_endpoint *endpoint, const struct hw_batch *batch) {
     const struct hw_batch_header *header = &batch->header;
     if (HW_UNLIKELY(batch->size < sizeof *header || header->secret != hw_network.contact.secret)) {
-        turn_away();
+        if (!is_mere_question(batch))
+            turn_away();
         return NULL;
     }
     bool is_of_this_job = header->job == hw_job_id;
