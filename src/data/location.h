@@ -8,6 +8,7 @@
 #include <immintrin.h>
 
 enum { VECTOR_WORDS = 16 };
+static const __v16si LANE_NUMBERS = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 struct pairing {
     enum hw_type value, index;
@@ -20,7 +21,7 @@ HW_INLINE unsigned words_of(enum hw_type type) {
 }
 
 /* These two compare lane by lane, and raise nothing on a quiet NaN. */
-HW_AVX512 HW_INLINE unsigned lanes_less(enum hw_type type, __m512i a, __m512i b) {
+HW_AVX512 HW_INLINE __mmask16 lanes_less(enum hw_type type, __m512i a, __m512i b) {
     if (type == HW_FLOAT)
         return _mm512_cmp_ps_mask((__m512)a, (__m512)b, _CMP_LT_OQ);
     if (type == HW_DOUBLE)
@@ -28,7 +29,7 @@ HW_AVX512 HW_INLINE unsigned lanes_less(enum hw_type type, __m512i a, __m512i b)
     return type == HW_INT32 ? _mm512_cmplt_epi32_mask(a, b) : _mm512_cmplt_epi64_mask(a, b);
 }
 
-HW_AVX512 HW_INLINE unsigned lanes_equal(enum hw_type type, __m512i a, __m512i b) {
+HW_AVX512 HW_INLINE __mmask16 lanes_equal(enum hw_type type, __m512i a, __m512i b) {
     if (type == HW_FLOAT)
         return _mm512_cmp_ps_mask((__m512)a, (__m512)b, _CMP_EQ_OQ);
     if (type == HW_DOUBLE)
@@ -38,8 +39,7 @@ HW_AVX512 HW_INLINE unsigned lanes_equal(enum hw_type type, __m512i a, __m512i b
 
 /* One half of each pair, side by side. It has `size` of a pair's `words`, from `first` on. */
 HW_AVX512 HW_INLINE __m512i halves(__m512i pairs, int words, int first, int size) {
-    const __v16si lane = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    __v16si order = lane / size * words + first + lane % size;
+    __v16si order = LANE_NUMBERS / size * words + first + LANE_NUMBERS % size;
     __mmask16 used = (__mmask16)((1U << VECTOR_WORDS / words * size) - 1);
     return _mm512_maskz_permutexvar_epi32(used, (__m512i)order, pairs);
 }
@@ -50,12 +50,13 @@ HW_AVX512 HW_INLINE __m512i winners(struct pairing of, __m512i a, __m512i b) {
     __m512i a_value = halves(a, words, 0, value_words), b_value = halves(b, words, 0, value_words);
     __m512i a_index = halves(a, words, value_words, index_words);
     __m512i b_index = halves(b, words, value_words, index_words);
-    unsigned wins =
+    __mmask16 beats =
         of.is_max ? lanes_less(of.value, a_value, b_value) : lanes_less(of.value, b_value, a_value);
-    wins |= lanes_equal(of.value, a_value, b_value) & lanes_less(of.index, b_index, a_index);
-    unsigned one_pair = (1U << words) - 1;
-    unsigned first_words = ((1U << VECTOR_WORDS / words * words) - 1) / one_pair;
-    return _mm512_mask_blend_epi32((__mmask16)(_pdep_u32(wins, first_words) * one_pair), a, b);
+    __mmask16 wins_tie = _kand_mask16(lanes_equal(of.value, a_value, b_value),
+                                      lanes_less(of.index, b_index, a_index));
+    __m512i wins = _mm512_movm_epi32(_kor_mask16(beats, wins_tie));
+    wins = _mm512_permutexvar_epi32((__m512i)(LANE_NUMBERS / words), wins);
+    return (b & wins) | (a & ~wins);
 }
 
 /* The lanes that up to a vectorful of pairs fill. */
@@ -71,16 +72,21 @@ HW_AVX512 HW_INLINE void locate(struct pairing of, char *out, const char *left, 
     size_t step = VECTOR_WORDS / words;
     __mmask16 used = lanes_of(of, words, count);
     __m512i a = _mm512_maskz_loadu_epi32(used, left), b = _mm512_maskz_loadu_epi32(used, right);
+    const __mmask16 whole = lanes_of(of, words, step);
     for (; count > step; count -= step) {
         __m512i result = winners(of, a, b);
-        __mmask16 whole = used;
         size_t size = step * words * sizeof(uint32_t);
         left += size;
         right += size;
         /* Loaded first: after the store, they would wait for it if its unused lanes cover them. */
-        used = lanes_of(of, words, count - step);
-        a = _mm512_maskz_loadu_epi32(used, left);
-        b = _mm512_maskz_loadu_epi32(used, right);
+        if (HW_LIKELY(count >= 2 * step)) {
+            a = _mm512_maskz_loadu_epi32(whole, left);
+            b = _mm512_maskz_loadu_epi32(whole, right);
+        } else {
+            used = lanes_of(of, words, count - step);
+            a = _mm512_maskz_loadu_epi32(used, left);
+            b = _mm512_maskz_loadu_epi32(used, right);
+        }
         _mm512_mask_storeu_epi32(out, whole, result);
         out += size;
     }

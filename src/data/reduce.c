@@ -37,29 +37,45 @@ enum { FEW_PAIRS = 6 };
 
 /* A long run first goes up to a cache line's start, since vectors that straddle lines cost double.
  */
-HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
-    return count * size < HW_KIB ? count : -(uintptr_t)out % HW_CACHE_LINE / size;
+HW_INLINE size_t head_of(const void *out, size_t size, size_t count) {
+    return count * size < HW_KIB ? 0 : -(uintptr_t)out % HW_CACHE_LINE / size;
 }
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names */
 
-/* The bodies of kernels. A formula computes on the elements a and b. */
+/* The bodies of kernels. A formula computes on the elements a and b. What whole lines leave goes in
+ * ever narrower vectors, where the compiler's own loop would take it element by element. */
 #define EACH(type, formula) { \
         typedef type LOOSE element; \
+        const element *x = left, *y = right; \
+        element *z = out; \
         if (count == 1) { \
-            element a = *(const element *)left, b = *(const element *)right; \
-            *(element *)out = (element)(formula); \
+            SPAN(formula, sizeof(type)) \
             return; \
         } \
-        size_t end = first_pass(out, sizeof(type), count); \
-        for (size_t first = 0; first < count; first = end, end = count) { \
-            _Pragma("omp simd") \
-            for (size_t i = first; i < end; i++) { \
-                element a = ((const element *)left)[i], b = ((const element *)right)[i]; \
-                ((element *)out)[i] = (element)(formula); \
+        size_t head = head_of(out, sizeof(type), count); \
+        for (size_t pass = head ? head : count; count; pass = count) { \
+            count -= pass; \
+            size_t size = pass * sizeof(type); \
+            if (sizeof(type) <= sizeof(uint64_t)) { \
+                for (; size >= 128; size -= 128) { SPAN(formula, 64) SPAN(formula, 64) } \
+                if (size & 64) SPAN(formula, 64) \
+                if (size & 32) SPAN(formula, 32) \
+                if (size & 16) SPAN(formula, 16) \
+                size %= 16; \
             } \
+            for (; size; size -= sizeof(type)) SPAN(formula, sizeof(type)) \
         } \
+    }
+#define SPAN(formula, bytes) { \
+        const size_t length = (bytes) / sizeof(element); \
+        _Pragma("omp simd") \
+        for (size_t i = 0; i < length; i++) { \
+            element a = x[i], b = y[i]; \
+            z[i] = (element)(formula); \
+        } \
+        x += length, y += length, z += length; \
     }
 
 /* Minimum and maximum of reals. `wins` says in which lanes of the vectors a and b to take b. */
@@ -88,20 +104,22 @@ HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
     CHOOSE(type, mask_type, 32, compare(b, a, order), beats)
 
 /* Masks cover the two ends, so that the rest is stored in whole lines. */
-#define CHOOSE_AVX512(type, suffix, order) { \
-        STAY_QUIET \
+#define CHOOSE_AVX512(type, suffix, choice) { \
         const size_t step = HW_CACHE_LINE / sizeof(type); \
-        size_t head = hw_min(count, -(uintptr_t)out % HW_CACHE_LINE / sizeof(type)), at = head; \
-        CHOOSE_LANES(type, suffix, order, 0, (1U << head) - 1) \
+        size_t at = head_of(out, sizeof(type), count); \
+        if (at) \
+            CHOOSE_LANES(type, suffix, choice, 0, (1U << at) - 1) \
+        _Pragma("GCC unroll 2") \
         for (; at + step <= count; at += step) \
-            CHOOSE_LANES(type, suffix, order, at, (1U << step) - 1) \
-        CHOOSE_LANES(type, suffix, order, at, (1U << (count - at)) - 1) \
+            CHOOSE_LANES(type, suffix, choice, at, (1U << step) - 1) \
+        if (at < count) \
+            CHOOSE_LANES(type, suffix, choice, at, (1U << (count - at)) - 1) \
     }
-#define CHOOSE_LANES(type, suffix, order, first, used) { \
+#define CHOOSE_LANES(type, suffix, choice, first, used) { \
         size_t skip = (first) * sizeof(type); \
         __auto_type a = _mm512_maskz_loadu_##suffix(used, (const char *)left + skip); \
         __auto_type b = _mm512_maskz_loadu_##suffix(used, (const char *)right + skip); \
-        a = _mm512_mask_blend_##suffix(_mm512_cmp_##suffix##_mask(b, a, order), a, b); \
+        a = _mm512_##choice##_round_##suffix(b, a, _MM_FROUND_NO_EXC); \
         _mm512_mask_storeu_##suffix((char *)out + skip, used, a); \
     }
 
@@ -202,10 +220,10 @@ HW_INLINE size_t first_pass(const void *out, size_t size, size_t count) {
     ARITHMETIC(VECTOR, name, type) \
     VERSIONS(min_##name, CHOOSE_BASE(type, mask_type, QUIET_LESS, <), \
              CHOOSE_AVX2(type, mask_type, QUIET_LESS, _mm256_cmp_##suffix, _CMP_LT_OQ), \
-             CHOOSE_AVX512(type, suffix, _CMP_LT_OQ)) \
+             CHOOSE_AVX512(type, suffix, min)) \
     VERSIONS(max_##name, CHOOSE_BASE(type, mask_type, QUIET_GREATER, >), \
              CHOOSE_AVX2(type, mask_type, QUIET_GREATER, _mm256_cmp_##suffix, _CMP_GT_OQ), \
-             CHOOSE_AVX512(type, suffix, _CMP_GT_OQ))
+             CHOOSE_AVX512(type, suffix, max))
 
 #define SCALAR_REAL(name, type) \
     ARITHMETIC(SCALAR, name, type) \

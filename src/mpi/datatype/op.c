@@ -39,6 +39,8 @@ static void predefine(void) {
         ops[code] = (struct op){.commutative = code < HW_OP_REPLACE,
                                 .code = code,
                                 .families = (unsigned)named[code].families};
+        for (enum hw_type type = 0; type < HW_TYPE_COUNT; type++)
+            ops[code].kernels[type] = hw_reduce_find(code, type);
         object_predefine(&ops[code].object, KIND_OP, ID_OF(named[code].handle), named[code].name);
     }
 }
@@ -220,15 +222,11 @@ void reduction_release(const struct hw_reduction *reduction) {
     datatype_release(reduction->context[1]);
 }
 
-int PMPI_Reduce_local_c(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_Datatype datatype,
-                        MPI_Op op) {
-    struct datatype *type = FIND(KIND_DATATYPE, datatype);
-    /* A predefined pair has a gap, so it is not plain, but needs no more checks than if it were. */
-    if (!type || type->basic != type || (uint64_t)count > UINT32_MAX || !is_address(inbuf) ||
-        !is_address(inoutbuf)) {
-        TRY(datatype_check_buffer(NULL, inbuf, count, datatype, &type));
-        TRY(datatype_check_buffer(NULL, inoutbuf, count, datatype, &type));
-    }
+static HW_NOINLINE int reduce_any(const void *inbuf, void *inoutbuf, MPI_Count count,
+                                  MPI_Datatype datatype, MPI_Op op) {
+    struct datatype *type;
+    TRY(datatype_check_buffer(NULL, inbuf, count, datatype, &type));
+    TRY(datatype_check_buffer(NULL, inoutbuf, count, datatype, &type));
     struct hw_buffer in = datatype_items(type, inbuf, 0, (size_t)count);
     struct hw_buffer inout = datatype_items(type, inoutbuf, 0, (size_t)count);
     struct hw_reduction reduction;
@@ -240,4 +238,29 @@ int PMPI_Reduce_local_c(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_
     else
         call_user(reduction.context[0], type, inbuf, inoutbuf, (size_t)count);
     return MPI_SUCCESS;
+}
+
+/* A predefined operation on a predefined type needs only its kernel. */
+HW_INLINE int reduce_local(const void *inbuf, void *inoutbuf, MPI_Count count,
+                           MPI_Datatype datatype, MPI_Op op) {
+    const struct datatype *type = FIND_EARLY(KIND_DATATYPE, datatype);
+    hw_reduce_kernel *kernel = type && type->basic == type ? op_kernel(op, type) : NULL;
+    if (HW_UNLIKELY(!kernel || (uint64_t)count > UINT32_MAX || !is_address(inbuf) ||
+                    !is_address(inoutbuf) || inbuf == inoutbuf))
+        return reduce_any(inbuf, inoutbuf, count, datatype, op);
+    if (HW_LIKELY(type->plain))
+        kernel(inoutbuf, inoutbuf, inbuf, (size_t)count);
+    else if (!hw_reduce_padded(kernel, inoutbuf, inbuf, (size_t)count))
+        return reduce_any(inbuf, inoutbuf, count, datatype, op);
+    return MPI_SUCCESS;
+}
+
+int PMPI_Reduce_local(const void *inbuf, void *inoutbuf, int count, MPI_Datatype datatype,
+                      MPI_Op op) {
+    return reduce_local(inbuf, inoutbuf, count, datatype, op);
+}
+
+int PMPI_Reduce_local_c(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_Datatype datatype,
+                        MPI_Op op) {
+    return reduce_local(inbuf, inoutbuf, count, datatype, op);
 }

@@ -12,10 +12,19 @@ struct op {
     /* A predefined operation. */
     enum hw_op code;
     unsigned families;
+    hw_reduce_kernel *kernels[HW_TYPE_COUNT]; /* as hw_reduce_find gives them */
     /* A user's has one of these. */
     MPI_User_function *function;
     MPI_User_function_c *large_function;
 };
+
+/* The kernel of a predefined reduction on a predefined type, or NULL in any doubt. */
+HW_INLINE hw_reduce_kernel *op_kernel(MPI_Op handle, const struct datatype *basic) {
+    const struct op *op = FIND_EARLY(KIND_OP, handle);
+    if (HW_UNLIKELY(!op || !(op->families & basic->family) || op->code >= HW_OP_REPLACE))
+        return NULL;
+    return op->kernels[basic->element];
+}
 
 HW_MUST_USE int op_reduction_slowly(const void *on, MPI_Op handle, struct datatype *type,
                                     struct hw_reduction *reduction);
@@ -24,16 +33,13 @@ HW_MUST_USE int op_reduction_slowly(const void *on, MPI_Op handle, struct dataty
  * that type, which has buffer.size / reduction->item_size items. `item_size` is never 0. */
 HW_MUST_USE HW_INLINE int op_reduction(const void *on, MPI_Op handle, struct datatype *type,
                                        struct hw_reduction *reduction) {
-    const struct op *op = FIND_EARLY(KIND_OP, handle);
     const struct datatype *basic = type->basic;
-    if (HW_LIKELY(op && basic && op->families & basic->family && op->code < HW_OP_REPLACE)) {
-        hw_reduce_kernel *kernel = hw_reduce_find(op->code, basic->element);
-        *reduction = (struct hw_reduction){
-            .kernel = kernel, .item_size = hw_type_size(basic->element), .commutative = true};
-        if (HW_LIKELY(kernel))
-            return MPI_SUCCESS;
-    }
-    return op_reduction_slowly(on, handle, type, reduction);
+    hw_reduce_kernel *kernel = HW_LIKELY(basic) ? op_kernel(handle, basic) : NULL;
+    if (HW_UNLIKELY(!kernel))
+        return op_reduction_slowly(on, handle, type, reduction);
+    *reduction = (struct hw_reduction){
+        .kernel = kernel, .item_size = hw_type_size(basic->element), .commutative = true};
+    return MPI_SUCCESS;
 }
 
 /* A reduction that outlives its call is held, since the user may free the operation and the type.

@@ -120,9 +120,9 @@ HW_INLINE bool accumulate_quickly(const void *origin, void *result, MPI_Count co
     if (!is_direct && !hw_target_holds(target, offset, size))
         return false;
     const struct op *op = FIND_EARLY(KIND_OP, handle);
-    if (!op || !op->object.predefined || !(op->families & type->family))
+    if (!op || !(op->families & type->family))
         return false;
-    hw_reduce_kernel *kernel = hw_reduce_find(op->code, type->element);
+    hw_reduce_kernel *kernel = op->kernels[type->element];
     if (kernel && is_direct && !result)
         hw_reduce_locked(target->lock, kernel, target->base + offset, origin, (size_t)count);
     else if (kernel)
