@@ -146,6 +146,16 @@ static void commit(long n, size_t size) {
     }
 }
 
+/* As a program that builds a type for each message, so that no work hides in the first use. */
+static void use_once(long n, size_t size) {
+    for (long i = 0; rank == 0 && i < n; i++) {
+        MPI_Datatype made = make((int)size);
+        MPI_Type_commit(&made);
+        MPI_Pack(out, 1, made, packed, 2 * LARGEST, &(int){0}, WORLD);
+        MPI_Type_free(&made);
+    }
+}
+
 static const char *named(const char *family, const char *member) {
     static char name[64];
     snprintf(name, sizeof name, "%s.%s", family, member);
@@ -160,6 +170,8 @@ static void sweep_type(const char *name, maker *shape) {
     sweep(named(name, "send.composed"), send_composed, 24, LARGEST, 2);
     row(named(name, "commit"), commit, 96, 1);
     row(named(name, "commit"), commit, 96000, 1);
+    row(named(name, "use_once"), use_once, 96, 1);
+    row(named(name, "use_once"), use_once, 96000, 1);
     if (made_for)
         MPI_Type_free(&type);
 }

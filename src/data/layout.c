@@ -3,20 +3,23 @@
 
 enum { LEAST_ROOM = 4 };
 
-void hw_layout_reserve(struct hw_layout_builder *builder, size_t pieces) {
+/* Moves the pieces so far to a draft with room for so many more. */
+static HW_NOINLINE void enlarge(struct hw_layout_builder *builder, size_t pieces) {
     struct hw_layout *draft = builder->draft;
-    if (!draft)
-        builder->draft = hw_plan_draft(NULL, hw_max(pieces, LEAST_ROOM));
-    else if (hw_plan_room(draft) - draft->parts < pieces)
-        builder->draft =
-            hw_plan_draft(draft, hw_max(2 * hw_plan_room(draft), draft->parts + pieces));
+    const struct hw_layout *sole = builder->sole;
+    builder->draft =
+        hw_plan_draft(draft, draft ? hw_max(2 * hw_plan_room(draft), draft->parts + pieces)
+                                   : hw_max(pieces + (sole != NULL), LEAST_ROOM));
+    if (sole)
+        hw_plan_append(builder->draft,
+                       (struct hw_layout_part){builder->sole_offset, sole->size, sole});
+    builder->sole = NULL;
 }
 
-/* Takes over the reference to the part's inner layout. */
-HW_INLINE void append(struct hw_layout_builder *builder, struct hw_layout_part part) {
-    if (!builder->draft || builder->draft->parts == hw_plan_room(builder->draft))
-        hw_layout_reserve(builder, 1);
-    hw_plan_append(builder->draft, part);
+void hw_layout_reserve(struct hw_layout_builder *builder, size_t pieces) {
+    const struct hw_layout *draft = builder->draft;
+    if (!draft || hw_plan_room(draft) - draft->parts < pieces)
+        enlarge(builder, pieces);
 }
 
 static ptrdiff_t first_step(const struct hw_layout *row) {
@@ -60,10 +63,15 @@ static const struct hw_layout *loop(ptrdiff_t offset, const struct hw_layout *it
         parts = 1;
     }
     struct hw_layout *draft = hw_plan_draft(NULL, parts);
-    for (size_t i = 0; i < parts; i++)
-        hw_plan_append(draft,
-                       (struct hw_layout_part){offset + item->offsets[i], hw_part_size(item, i),
-                                               hw_layout_hold(hw_part_inner(item, i))});
+    if (item->inners)
+        hw_plan_allow_inners(draft);
+    draft->parts = parts;
+    for (size_t i = 0; i < parts; i++) {
+        draft->offsets[i] = offset + item->offsets[i];
+        draft->starts[i + 1] = item->starts[i + 1];
+        if (item->inners)
+            draft->inners[i] = hw_layout_hold(item->inners[i]);
+    }
     return hw_plan_finish(draft, count, stride, extent);
 }
 
@@ -77,33 +85,30 @@ static bool same_loop(const struct hw_layout *a, const struct hw_layout *b) {
     return true;
 }
 
-/* Whether plain bytes at this offset would carry on the last part. */
-HW_INLINE bool adjoins(const struct hw_layout *draft, ptrdiff_t offset) {
-    if (!draft || draft->parts == 0)
-        return false;
-    size_t last = draft->parts - 1;
-    return draft->offsets[last] + (ptrdiff_t)hw_part_size(draft, last) == offset &&
-           !hw_part_inner(draft, last);
-}
-
 void hw_layout_add_bytes(struct hw_layout_builder *builder, ptrdiff_t offset, size_t size) {
-    if (adjoins(builder->draft, offset))
-        builder->draft->starts[builder->draft->parts] += size;
-    else if (size)
-        append(builder, (struct hw_layout_part){offset, size, NULL});
+    if (size == 0)
+        return;
+    struct hw_block_writer writer = hw_blocks_open(builder, 1);
+    hw_blocks_add(&writer, offset, size);
+    hw_blocks_close(builder, writer);
 }
 
 /* Takes over the reference to `inner`. */
-HW_INLINE void add_inner(struct hw_layout_builder *builder, ptrdiff_t offset,
-                         const struct hw_layout *inner) {
-    const struct hw_layout *draft = builder->draft;
-    const struct hw_layout *last =
-        draft && draft->parts ? hw_part_inner(draft, draft->parts - 1) : NULL;
+static void add_inner(struct hw_layout_builder *builder, ptrdiff_t offset,
+                      const struct hw_layout *inner) {
+    if (!builder->draft && !builder->sole) {
+        builder->sole = inner;
+        builder->sole_offset = offset;
+        return;
+    }
+    hw_layout_reserve(builder, 1);
+    struct hw_layout *draft = builder->draft;
+    const struct hw_layout *last = draft->parts ? hw_part_inner(draft, draft->parts - 1) : NULL;
     if (last && last != inner && same_loop(last, inner)) {
         hw_layout_release(inner);
         inner = hw_layout_hold(last);
     }
-    append(builder, (struct hw_layout_part){offset, inner->size, inner});
+    hw_plan_append(draft, (struct hw_layout_part){offset, inner->size, inner});
 }
 
 void hw_layout_add_column(struct hw_layout_builder *builder, ptrdiff_t offset, size_t size,
@@ -111,9 +116,10 @@ void hw_layout_add_column(struct hw_layout_builder *builder, ptrdiff_t offset, s
     if (stride == (ptrdiff_t)size || size == 0) {
         hw_layout_add_bytes(builder, offset, count * size);
     } else if (count <= HW_FLAT_BLOCKS) {
-        hw_layout_reserve(builder, count);
+        struct hw_block_writer writer = hw_blocks_open(builder, count);
         for (size_t i = 0; i < count; i++)
-            hw_layout_add_bytes(builder, offset + (ptrdiff_t)i * stride, size);
+            hw_blocks_add(&writer, offset + (ptrdiff_t)i * stride, size);
+        hw_blocks_close(builder, writer);
     } else {
         struct hw_layout *column = hw_plan_draft(NULL, 1);
         hw_plan_append(column, (struct hw_layout_part){.size = size});
@@ -130,11 +136,12 @@ void hw_layout_add(struct hw_layout_builder *builder, ptrdiff_t offset,
         return;
     }
     if (count * item->blocks <= HW_FLAT_BLOCKS) {
-        hw_layout_reserve(builder, count * item->blocks);
+        struct hw_block_writer writer = hw_blocks_open(builder, count * item->blocks);
         for (size_t copy = 0; copy < count; copy++)
             for (size_t i = 0; i < item->parts; i++)
-                hw_layout_add_bytes(builder, offset + (ptrdiff_t)copy * stride + item->offsets[i],
-                                    hw_part_size(item, i));
+                hw_blocks_add(&writer, offset + (ptrdiff_t)copy * stride + item->offsets[i],
+                              hw_part_size(item, i));
+        hw_blocks_close(builder, writer);
         return;
     }
     const struct hw_layout *inner =
@@ -142,20 +149,31 @@ void hw_layout_add(struct hw_layout_builder *builder, ptrdiff_t offset,
     add_inner(builder, offset, inner);
 }
 
-/* The draft's one part is a layout that nobody else holds, which can thus stand for the whole. */
-static const struct hw_layout *unwrap(const struct hw_layout *draft, ptrdiff_t extent) {
-    struct hw_layout *inner = (struct hw_layout *)draft->inners[0];
-    ptrdiff_t offset = draft->offsets[0];
-    draft->inners[0] = NULL;
-    for (size_t i = 0; offset && i < inner->parts; i++)
-        inner->offsets[i] += offset;
-    inner->low += offset;
-    inner->high += offset;
-    inner->extent = extent;
-    return inner;
+/* Moves a layout that nobody else holds, which can thus stand for the whole. */
+static const struct hw_layout *shift(struct hw_layout *layout, ptrdiff_t offset, ptrdiff_t extent) {
+    for (size_t i = 0; offset && i < layout->parts; i++)
+        layout->offsets[i] += offset;
+    layout->low += offset;
+    layout->high += offset;
+    layout->extent = extent;
+    return layout;
+}
+
+/* Takes over the reference to `piece`. */
+static const struct hw_layout *finish_sole(const struct hw_layout *piece, ptrdiff_t offset,
+                                           ptrdiff_t extent) {
+    if (!hw_plan_is_shared(piece))
+        return shift((struct hw_layout *)piece, offset, extent);
+    const struct hw_layout *layout = loop(offset, piece, 1, 0, extent);
+    hw_layout_release(piece);
+    return layout;
 }
 
 const struct hw_layout *hw_layout_finish(struct hw_layout_builder *builder, ptrdiff_t extent) {
+    const struct hw_layout *sole = builder->sole;
+    builder->sole = NULL;
+    if (sole)
+        return finish_sole(sole, builder->sole_offset, extent);
     hw_layout_reserve(builder, 0);
     struct hw_layout *draft = builder->draft;
     builder->draft = NULL;
@@ -163,9 +181,7 @@ const struct hw_layout *hw_layout_finish(struct hw_layout_builder *builder, ptrd
     const struct hw_layout *inner = count ? hw_part_inner(draft, 0) : NULL;
     if (inner && (count == 1 || is_even(draft))) {
         const struct hw_layout *layout =
-            hw_plan_is_shared(inner)
-                ? loop(draft->offsets[0], inner, count, count > 1 ? first_step(draft) : 0, extent)
-                : unwrap(draft, extent);
+            loop(draft->offsets[0], inner, count, count > 1 ? first_step(draft) : 0, extent);
         hw_layout_release(draft);
         return layout;
     }

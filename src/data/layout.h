@@ -35,6 +35,17 @@ struct hw_layout {
 /* Collects the pieces of a layout in stream order. All zero is an empty builder. */
 struct hw_layout_builder {
     struct hw_layout *draft;
+    /* A first piece that is a layout waits here, since mostly it is the only one. */
+    const struct hw_layout *sole;
+    ptrdiff_t sole_offset;
+};
+
+/* Adds many plain blocks, with its state in registers. The builder rests while one is open. */
+struct hw_block_writer {
+    ptrdiff_t *offsets;
+    size_t *starts;
+    size_t parts, size;
+    ptrdiff_t end; /* where a block would carry on the last part */
 };
 
 /* Makes room for so many more pieces, which saves moving them later. */
@@ -46,6 +57,34 @@ void hw_layout_add_column(struct hw_layout_builder *builder, ptrdiff_t offset, s
 /* Adds `count` items, `stride` apart. The caller keeps its reference to `item`. */
 void hw_layout_add(struct hw_layout_builder *builder, ptrdiff_t offset,
                    const struct hw_layout *item, size_t count, ptrdiff_t stride);
+
+/* For at most `blocks` blocks. */
+HW_INLINE struct hw_block_writer hw_blocks_open(struct hw_layout_builder *builder, size_t blocks) {
+    hw_layout_reserve(builder, blocks);
+    const struct hw_layout *draft = builder->draft;
+    size_t parts = draft->parts, size = draft->starts[parts];
+    struct hw_block_writer writer = {draft->offsets, draft->starts, parts, size, PTRDIFF_MIN};
+    if (parts && !(draft->inners && draft->inners[parts - 1]))
+        writer.end = draft->offsets[parts - 1] + (ptrdiff_t)(size - draft->starts[parts - 1]);
+    return writer;
+}
+
+/* The block is not empty. */
+HW_INLINE void hw_blocks_add(struct hw_block_writer *writer, ptrdiff_t offset, size_t size) {
+    if (offset != writer->end)
+        writer->offsets[writer->parts++] = offset;
+    writer->size += size;
+    writer->starts[writer->parts] = writer->size;
+    writer->end = offset + (ptrdiff_t)size;
+}
+
+HW_INLINE void hw_blocks_close(struct hw_layout_builder *builder, struct hw_block_writer writer) {
+    struct hw_layout *draft = builder->draft;
+    for (size_t i = draft->parts; draft->inners && i < writer.parts; i++)
+        draft->inners[i] = NULL;
+    draft->parts = writer.parts;
+}
+
 /* Leaves the builder empty. This and the next two return a layout with one reference. */
 const struct hw_layout *hw_layout_finish(struct hw_layout_builder *builder, ptrdiff_t extent);
 

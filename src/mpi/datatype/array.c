@@ -9,8 +9,8 @@ struct dimension {
 };
 
 static int add_dimension(struct shape *shape, const struct datatype *item, struct dimension cut) {
-    wide left = cut.size - cut.start;
-    MPI_Count blocks = left < cut.length ? 0 : (MPI_Count)((left - cut.length) / cut.period + 1);
+    wide spare = cut.size - cut.start - cut.length;
+    MPI_Count blocks = spare < cut.period ? spare >= 0 : (MPI_Count)(spare / cut.period + 1);
     wide rest_start = cut.start + blocks * cut.period;
     if (blocks)
         TRY(shape_add_blocks(shape, cut.start * item->extent, item, cut.length, blocks,
@@ -36,12 +36,12 @@ static int add_dimensions(struct shape *shape, const struct dimension *cuts, int
 }
 
 /* Frees `cuts`. */
-static int create_array(int combiner, struct dimension *cuts, int ndims, int order,
-                        struct datatype *old, struct datatype **type) {
+static int create_array(const struct ingredients *from, struct dimension *cuts, int ndims,
+                        int order, struct datatype **type) {
     struct shape shape = {0};
-    int error = add_dimensions(&shape, cuts, ndims, order, old);
+    int error = add_dimensions(&shape, cuts, ndims, order, from->old);
     free(cuts);
-    return error ? error : datatype_create(&shape, combiner, old, type);
+    return error ? error : datatype_create(&shape, from, type);
 }
 
 static int check_array(int ndims, int order, struct numbers sizes) {
@@ -71,18 +71,17 @@ static int subarray(int ndims, struct numbers sizes, struct numbers subsizes, st
     struct datatype *old = NEED_DATATYPE(NULL, oldtype), *type;
     REQUIRE_POINTER(NULL, newtype);
 
-    struct dimension *cuts = hw_allocate_zeroed((size_t)ndims, sizeof *cuts);
+    struct dimension *cuts = hw_allocate((size_t)ndims * sizeof *cuts);
     for (int i = 0; i < ndims; i++)
         cuts[i] = (struct dimension){.size = number_at(sizes, i),
                                      .length = number_at(subsizes, i),
                                      .start = number_at(starts, i),
                                      .period = (wide)number_at(sizes, i) + 1};
-    TRY(create_array(MPI_COMBINER_SUBARRAY, cuts, ndims, order, old, &type));
-    recipe_add(type, INTS(&ndims), 1);
-    recipe_add(type, sizes, ndims);
-    recipe_add(type, subsizes, ndims);
-    recipe_add(type, starts, ndims);
-    recipe_add(type, INTS(&order), 1);
+    struct ingredients from = {MPI_COMBINER_SUBARRAY,
+                               ARGUMENTS({INTS(&ndims), 1}, {sizes, ndims}, {subsizes, ndims},
+                                         {starts, ndims}, {INTS(&order), 1}),
+                               .old = old};
+    TRY(create_array(&from, cuts, ndims, order, &type));
     *newtype = datatype_handle(type);
     return MPI_SUCCESS;
 }
@@ -136,7 +135,7 @@ static int darray(int size, int rank, int ndims, struct numbers sizes, const int
     struct datatype *old = NEED_DATATYPE(NULL, oldtype), *type;
     REQUIRE_POINTER(NULL, newtype);
 
-    struct dimension *cuts = hw_allocate_zeroed((size_t)ndims, sizeof *cuts);
+    struct dimension *cuts = hw_allocate((size_t)ndims * sizeof *cuts);
     /* The grid of processes is in C's order, whatever the array's is. */
     for (int i = ndims - 1, place = rank; i >= 0; place /= processes[i--]) {
         MPI_Count items = number_at(sizes, i);
@@ -146,13 +145,12 @@ static int darray(int size, int rank, int ndims, struct numbers sizes, const int
                                      .start = (wide)length * (place % processes[i]),
                                      .period = (wide)length * processes[i]};
     }
-    TRY(create_array(MPI_COMBINER_DARRAY, cuts, ndims, order, old, &type));
-    recipe_add(type, INTS(((int[]){size, rank, ndims})), 3);
-    recipe_add(type, sizes, ndims);
-    recipe_add(type, INTS(distributions), ndims);
-    recipe_add(type, INTS(arguments), ndims);
-    recipe_add(type, INTS(processes), ndims);
-    recipe_add(type, INTS(&order), 1);
+    struct ingredients from = {MPI_COMBINER_DARRAY,
+                               ARGUMENTS({INTS(((int[]){size, rank, ndims})), 3}, {sizes, ndims},
+                                         {INTS(distributions), ndims}, {INTS(arguments), ndims},
+                                         {INTS(processes), ndims}, {INTS(&order), 1}),
+                               .old = old};
+    TRY(create_array(&from, cuts, ndims, order, &type));
     *newtype = datatype_handle(type);
     return MPI_SUCCESS;
 }

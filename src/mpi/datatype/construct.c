@@ -10,8 +10,8 @@ static int contiguous(struct numbers counts, MPI_Datatype oldtype, MPI_Datatype 
     REQUIRE_POINTER(NULL, newtype);
     struct shape shape = {0};
     shape_add(&shape, 0, old, count, old->extent);
-    TRY(datatype_create(&shape, MPI_COMBINER_CONTIGUOUS, old, &type));
-    recipe_add(type, counts, 1);
+    struct ingredients from = {MPI_COMBINER_CONTIGUOUS, ARGUMENTS({counts, 1}), .old = old};
+    TRY(datatype_create(&shape, &from, &type));
     *newtype = datatype_handle(type);
     return MPI_SUCCESS;
 }
@@ -26,10 +26,9 @@ static int vector(int combiner, struct numbers counts, struct numbers lengths,
     wide unit = combiner == MPI_COMBINER_VECTOR ? old->extent : 1;
     struct shape shape = {0};
     TRY(shape_add_blocks(&shape, 0, old, blocklength, count, unit * number_at(strides, 0)));
-    TRY(datatype_create(&shape, combiner, old, &type));
-    recipe_add(type, counts, 1);
-    recipe_add(type, lengths, 1);
-    recipe_add(type, strides, 1);
+    struct ingredients from = {combiner, ARGUMENTS({counts, 1}, {lengths, 1}, {strides, 1}),
+                               .old = old};
+    TRY(datatype_create(&shape, &from, &type));
     *newtype = datatype_handle(type);
     return MPI_SUCCESS;
 }
@@ -59,10 +58,10 @@ static int indexed(int combiner, struct numbers counts, struct numbers lengths,
     TRY(shape_add_list(
         &shape, old,
         (struct block_list){count, lengths, displacements, varies, in_items ? old->extent : 1}));
-    TRY(datatype_create(&shape, combiner, old, &type));
-    recipe_add(type, counts, 1);
-    recipe_add(type, lengths, length_count);
-    recipe_add(type, displacements, count);
+    struct ingredients from = {
+        combiner, ARGUMENTS({counts, 1}, {lengths, length_count}, {displacements, count}),
+        .old = old};
+    TRY(datatype_create(&shape, &from, &type));
     *newtype = datatype_handle(type);
     return MPI_SUCCESS;
 }
@@ -83,17 +82,15 @@ static int structure(struct numbers counts, struct numbers lengths, struct numbe
     }
     shape_pad(&shape);
     struct datatype *type;
-    TRY(datatype_create(&shape, MPI_COMBINER_STRUCT, NULL, &type));
-    type->field_count = (size_t)count;
-    type->fields = hw_allocate(type->field_count * sizeof *type->fields);
+    struct ingredients from = {MPI_COMBINER_STRUCT,
+                               ARGUMENTS({counts, 1}, {lengths, count}, {displacements, count}),
+                               .field_count = (size_t)count};
+    TRY(datatype_create(&shape, &from, &type));
     for (MPI_Count i = 0; i < count; i++) {
         struct datatype *member = NEED_DATATYPE(NULL, array_of_types[i]);
         type->fields[i] = (struct field){member, (size_t)number_at(lengths, i)};
         datatype_hold(member);
     }
-    recipe_add(type, counts, 1);
-    recipe_add(type, lengths, count);
-    recipe_add(type, displacements, count);
     *newtype = datatype_handle(type);
     return MPI_SUCCESS;
 }
@@ -105,9 +102,8 @@ static int resized(MPI_Datatype oldtype, struct numbers lb, struct numbers exten
     struct shape shape = {0};
     shape_add(&shape, 0, old, 1, 0);
     shape_resize(&shape, number_at(lb, 0), number_at(extent, 0));
-    TRY(datatype_create(&shape, MPI_COMBINER_RESIZED, old, &type));
-    recipe_add(type, lb, 1);
-    recipe_add(type, extent, 1);
+    struct ingredients from = {MPI_COMBINER_RESIZED, ARGUMENTS({lb, 1}, {extent, 1}), .old = old};
+    TRY(datatype_create(&shape, &from, &type));
     *newtype = datatype_handle(type);
     return MPI_SUCCESS;
 }
@@ -117,7 +113,7 @@ int PMPI_Type_dup(MPI_Datatype oldtype, MPI_Datatype *newtype) {
     REQUIRE_POINTER(NULL, newtype);
     struct shape shape = {0};
     shape_add(&shape, 0, old, 1, 0);
-    TRY(datatype_create(&shape, MPI_COMBINER_DUP, old, &type));
+    TRY(datatype_create(&shape, &(struct ingredients){MPI_COMBINER_DUP, .old = old}, &type));
     if (old->committed)
         datatype_commit(type);
     int error = attributes_copy(&type->object, &old->object);

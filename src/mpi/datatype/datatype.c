@@ -18,11 +18,6 @@ void datatype_destroy(struct datatype *type) {
     hw_layout_release(type->layout);
     for (size_t i = 0; i < type->field_count; i++)
         datatype_release(type->fields[i].type);
-    for (size_t kind = 0; kind < NUMBER_KINDS; kind++)
-        if (type->recipe.lengths[kind])
-            free(type->recipe.numbers[kind]);
-    if (type->fields != &type->only_field)
-        free(type->fields);
     free(type);
 }
 

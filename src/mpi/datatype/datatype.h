@@ -59,7 +59,6 @@ struct datatype {
     bool fixed_lb, fixed_ub; /* set by a marker or by resizing, and so inherited */
     struct field *fields;    /* each holds a reference */
     size_t field_count;
-    struct field only_field; /* where `fields` points, unless the type is a structure */
     struct recipe recipe;
     atomic_long users_handles; /* the handle lasts with the type, since a user's op may need it */
 };

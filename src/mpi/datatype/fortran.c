@@ -31,6 +31,7 @@ static const struct kind_of_number complexes[KINDS] = {
 static struct selection {
     struct selection *next;
     int combiner, precision, range;
+    int arguments[2];
     struct datatype type;
 } * selections;
 static struct hw_lock lock;
@@ -38,12 +39,12 @@ static struct hw_lock lock;
 static struct selection *add_selection(int combiner, int precision, int range,
                                        const struct datatype *named) {
     struct selection *added = hw_allocate(sizeof *added);
-    *added = (struct selection){selections, combiner, precision, range, *named};
+    *added = (struct selection){selections, combiner, precision, range, {precision, range}, *named};
     struct datatype *type = &added->type;
-    type->recipe = (struct recipe){.combiner = combiner};
-    if (combiner != MPI_COMBINER_F90_INTEGER)
-        recipe_add(type, INTS(&precision), 1);
-    recipe_add(type, INTS(&range), 1);
+    size_t skipped = combiner == MPI_COMBINER_F90_INTEGER; /* which has no precision */
+    type->recipe = (struct recipe){.combiner = combiner,
+                                   .numbers[INTEGERS] = added->arguments + skipped,
+                                   .lengths[INTEGERS] = HW_COUNT_OF(added->arguments) - skipped};
     type->object = (struct object){.predefined = true};
     object_create(&type->object, KIND_DATATYPE);
     selections = added;

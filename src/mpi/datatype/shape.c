@@ -68,36 +68,54 @@ void shape_add(struct shape *shape, wide offset, const struct datatype *type, MP
                       (ptrdiff_t)stride);
 }
 
-HW_INLINE void add_list(struct shape *shape, const struct datatype *type, struct block_list list) {
+/* Counts in the list's items. Returns whether they have bytes to place. */
+HW_INLINE bool count_list(struct shape *shape, const struct datatype *type,
+                          struct block_list list) {
     MPI_Aint extent = type->extent, low = PTRDIFF_MAX, high = PTRDIFF_MIN;
     wide items = 0;
-    bool overflows = false;
     for (MPI_Count i = 0; i < list.count; i++) {
         MPI_Count length = number_at(list.lengths, list.varies ? i : 0);
         if (length == 0)
             continue;
         MPI_Aint first, reach, last;
-        overflows |= __builtin_mul_overflow(number_at(list.displacements, i), list.unit, &first);
-        overflows |= __builtin_mul_overflow(length - 1, extent, &reach);
-        overflows |= __builtin_add_overflow(first, reach, &last);
+        if (__builtin_mul_overflow(number_at(list.displacements, i), list.unit, &first) ||
+            __builtin_mul_overflow(length - 1, extent, &reach) ||
+            __builtin_add_overflow(first, reach, &last)) {
+            shape->too_large = true;
+            return false;
+        }
         MPI_Aint lower = extent < 0 ? last : first, upper = extent < 0 ? first : last;
         low = lower < low ? lower : low;
         high = upper > high ? upper : high;
-        items += length;
+        items += (uint64_t)length;
     }
-    if (items == 0 || is_void(type))
+    return items && count_items(shape, type, items, low, high);
+}
+
+HW_INLINE void add_plain_list(struct shape *shape, size_t item_size, struct block_list list) {
+    struct hw_block_writer writer = hw_blocks_open(&shape->builder, (size_t)list.count);
+    for (MPI_Count i = 0; i < list.count; i++) {
+        size_t length = (size_t)number_at(list.lengths, list.varies ? i : 0);
+        if (length)
+            hw_blocks_add(&writer, number_at(list.displacements, i) * list.unit,
+                          length * item_size);
+    }
+    hw_blocks_close(&shape->builder, writer);
+}
+
+HW_INLINE void add_list(struct shape *shape, const struct datatype *type, struct block_list list) {
+    if (is_void(type) || !count_list(shape, type, list))
         return;
-    shape->too_large |= overflows;
-    if (!count_items(shape, type, items, low, high))
+    if (type->plain) {
+        add_plain_list(shape, type->size, list);
         return;
+    }
     hw_layout_reserve(&shape->builder, (size_t)list.count);
     for (MPI_Count i = 0; i < list.count; i++) {
         size_t length = (size_t)number_at(list.lengths, list.varies ? i : 0);
-        ptrdiff_t offset = length ? number_at(list.displacements, i) * list.unit : 0;
-        if (type->plain)
-            hw_layout_add_bytes(&shape->builder, offset, length * type->size);
-        else
-            hw_layout_add(&shape->builder, offset, type->layout, length, extent);
+        if (length)
+            hw_layout_add(&shape->builder, number_at(list.displacements, i) * list.unit,
+                          type->layout, length, type->extent);
     }
 }
 
@@ -205,38 +223,54 @@ int shape_finish(struct shape *shape, struct datatype *type) {
     return MPI_SUCCESS;
 }
 
-int datatype_create(struct shape *shape, int combiner, struct datatype *old,
-                    struct datatype **type) {
-    struct datatype *made = hw_allocate(sizeof *made);
+static size_t argument_size(const struct argument *argument) {
+    return (size_t)argument->length * number_size(argument->numbers.kind);
+}
+
+/* Copies the numbers of one kind to `place`, and returns their end. */
+HW_INLINE char *record(struct recipe *recipe, const struct ingredients *from, enum number_kind kind,
+                       char *place) {
+    char *end = place;
+    for (size_t i = 0; i < from->argument_count; i++) {
+        const struct argument *argument = &from->arguments[i];
+        if (argument->numbers.kind != kind)
+            continue;
+        if (argument->length == 1)
+            memcpy(end, argument->numbers.values, number_size(kind));
+        else if (argument->length)
+            memcpy(end, argument->numbers.values, argument_size(argument));
+        end += argument_size(argument);
+    }
+    recipe->numbers[kind] = place;
+    recipe->lengths[kind] = (size_t)(end - place) / number_size(kind);
+    return end;
+}
+
+int datatype_create(struct shape *shape, const struct ingredients *from, struct datatype **type) {
+    struct datatype *old = from->old;
+    size_t field_count = old ? 1 : from->field_count;
+    size_t size = sizeof(struct datatype) + field_count * sizeof(struct field);
+    for (size_t i = 0; i < from->argument_count; i++)
+        size += argument_size(&from->arguments[i]);
+    struct datatype *made = hw_allocate(size);
     int error = shape_finish(shape, made);
     if (error) {
         free(made);
         return error;
     }
-    made->recipe.combiner = combiner;
+    made->fields = (struct field *)(made + 1);
+    made->field_count = field_count;
     if (old) {
-        made->only_field = (struct field){old, old->size ? made->size / old->size : 0};
-        made->fields = &made->only_field;
-        made->field_count = 1;
+        made->fields[0] = (struct field){old, old->size ? made->size / old->size : 0};
         datatype_hold(old);
     }
+    made->recipe.combiner = from->combiner;
+    /* The wide ones come first, so that all are aligned. */
+    char *place = record(&made->recipe, from, LARGE_COUNTS, (char *)(made->fields + field_count));
+    place = record(&made->recipe, from, ADDRESSES, place);
+    record(&made->recipe, from, INTEGERS, place);
     atomic_init(&made->users_handles, 1);
     object_create(&made->object, KIND_DATATYPE);
     *type = made;
     return MPI_SUCCESS;
-}
-
-void recipe_add(struct datatype *type, struct numbers numbers, MPI_Count length) {
-    enum { LEAST_ROOM = 64 }; /* bytes, which is enough for most recipes */
-    if (length == 0)
-        return;
-    size_t unit = number_size(numbers.kind), size = (size_t)length * unit;
-    size_t used = type->recipe.lengths[numbers.kind] * unit;
-    void **values = &type->recipe.numbers[numbers.kind];
-    if (used == 0)
-        *values = hw_allocate(hw_max(size, LEAST_ROOM));
-    else if (used + size > LEAST_ROOM)
-        *values = hw_reallocate(*values, used + size, 1);
-    memcpy((char *)*values + used, numbers.values, size);
-    type->recipe.lengths[numbers.kind] += (size_t)length;
 }

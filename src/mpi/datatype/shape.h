@@ -66,12 +66,27 @@ struct block_list {
 HW_MUST_USE int shape_add_list(struct shape *shape, const struct datatype *type,
                                struct block_list list);
 
-/* Finishes the shape as a new type with a handle. `old` is what it repeats, or NULL if the caller
- * sets the fields. */
-HW_MUST_USE int datatype_create(struct shape *shape, int combiner, struct datatype *old,
+struct argument {
+    struct numbers numbers;
+    MPI_Count length;
+};
+
+/* What a type is made from: its constructor's numbers in the order of the parameters, and either
+ * the type that it repeats or so many fields, which the caller sets. */
+struct ingredients {
+    int combiner;
+    const struct argument *arguments;
+    size_t argument_count;
+    struct datatype *old;
+    size_t field_count;
+};
+#define ARGUMENTS(...) \
+    (const struct argument[]){__VA_ARGS__}, HW_COUNT_OF(((const struct argument[]){__VA_ARGS__}))
+
+/* Finishes the shape as a new type with a handle. One allocation holds its fields and recipe too.
+ */
+HW_MUST_USE int datatype_create(struct shape *shape, const struct ingredients *from,
                                 struct datatype **type);
 void datatype_commit(struct datatype *type);
-/* Appends arguments to the recipe, in the order of the constructor's parameters. */
-void recipe_add(struct datatype *type, struct numbers numbers, MPI_Count length);
 
 #pragma GCC visibility pop

@@ -7,19 +7,30 @@
 
 struct hw_table handle_tables[KIND_COUNT];
 
-/* Taken always, since info objects and error handlers are thread-safe even before MPI_Init. */
+/* Taken even in one thread, since info objects and error handlers are thread-safe even before MPI_Init. */
 static struct hw_lock tables_lock, names_lock;
+
+/* Some programs make a datatype for each message, and only their own threads do. */
+static bool needs_lock(enum kind kind) {
+    return kind != KIND_DATATYPE || hw_threads_may_race();
+}
 
 static struct hw_table *lock_table(enum kind kind) {
     enum { GENERATIONS_APART = 5 }; /* so that a handle of one kind is no handle of another */
-    hw_lock_take(&tables_lock);
+    if (needs_lock(kind))
+        hw_lock_take(&tables_lock);
     handle_tables[kind].first_generation = kind * GENERATIONS_APART;
     return &handle_tables[kind];
 }
 
+static void unlock_table(enum kind kind) {
+    if (needs_lock(kind))
+        hw_lock_release(&tables_lock);
+}
+
 struct hw_table_slot *handle_reserve(enum kind kind) {
     struct hw_table_slot *slot = hw_table_reserve(lock_table(kind));
-    hw_lock_release(&tables_lock);
+    unlock_table(kind);
     return slot;
 }
 
@@ -29,12 +40,12 @@ uint32_t handle_add(enum kind kind, void *item) {
 
 void handle_remove(enum kind kind, uint32_t id) {
     hw_table_remove(lock_table(kind), id);
-    hw_lock_release(&tables_lock);
+    unlock_table(kind);
 }
 
 void handle_place(enum kind kind, uint32_t id, void *item) {
     hw_table_place(lock_table(kind), id, item);
-    hw_lock_release(&tables_lock);
+    unlock_table(kind);
 }
 
 void *handle_find_late(enum kind kind, uint32_t id) {
