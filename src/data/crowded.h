@@ -3,6 +3,7 @@
  * Private to src/data. */
 #pragma once
 
+#include "data/lattice.h"
 #include "data/vector.h"
 
 /* At this stride they use an eighth of the sets. */
@@ -17,12 +18,6 @@ HW_INLINE bool hw_crowds(ptrdiff_t stride, size_t size, size_t count) {
     return HW_UNLIKELY(hw_is_multiple(stride, HW_CROWDING_STRIDE)) && count > CACHE_WAYS &&
            size >= sizeof(uint32_t) && size <= HW_CACHE_LINE && HW_HAS_AVX2;
 }
-
-/* Where one side's blocks lie: a stride apart within a sheet, and the sheets likewise. */
-struct hw_lattice {
-    char *first;
-    ptrdiff_t stride, sheet_stride;
-};
 
 /* Copies `sheets` times `count` blocks, for which hw_crowds holds on one side. */
 HW_AVX2 void hw_copy_crowded(const struct hw_lattice *to, const struct hw_lattice *from,

@@ -10,6 +10,7 @@
 
 /* A masked load and store cost about as much as this many plain ones. */
 enum { LANES = 64, MASKED_COST = 3, GATHERED_WORDS_COST = 5 };
+enum { FEWEST_MASKED_BLOCKS = 16 }; /* to win back the making of masks */
 
 HW_AVX512 HW_INLINE uint64_t first_lanes(size_t count) {
     return _bzhi_u64(UINT64_MAX, (unsigned)count);
@@ -115,8 +116,9 @@ HW_AVX512 HW_INLINE uint64_t lanes_of_row(const struct hw_layout *layout) {
 }
 
 /* Moves whole rows of plain parts, several to a vector. Declines if that would not pay. */
-HW_AVX512 static bool masked_rows(const struct hw_layout *layout, struct hw_grid grid, char *packed,
-                                  enum hw_direction direction) {
+HW_AVX512 static bool masked_rows(const struct hw_layout *layout, const struct hw_grid *whole,
+                                  char *packed, enum hw_direction direction) {
+    struct hw_grid grid = *whole;
     uint64_t row_lanes = lanes_of_row(layout);
     ptrdiff_t span = row_lanes ? LANES - __builtin_clzl(row_lanes) : PTRDIFF_MAX;
     if (grid.row_stride < span)
@@ -204,4 +206,26 @@ HW_AVX512 static size_t masked_strand(const struct hw_layout *layout, uintptr_t 
     else
         return 0;
     return rows & ~((LANES >> __builtin_ctzl(size)) - 1UL);
+}
+
+/* Moves what masks are good for, and leaves the rest in `grid` and `packed`. Returns whether that
+ * is nothing. The layout has only plain parts. */
+HW_INLINE bool move_with_masks(const struct hw_layout *layout, struct hw_grid *grid, char **packed,
+                               enum hw_direction direction) {
+    if (grid->rows * grid->sheets * layout->parts < FEWEST_MASKED_BLOCKS ||
+        layout->row_size > LANES)
+        return false;
+    if (layout->parts == 1 && (size_t)grid->row_stride > LANES)
+        return false;
+    if (layout->parts == 1 && grid->sheets == 1 &&
+        grid->rows * layout->row_size >= SHORTEST_STRAND) {
+        size_t done =
+            masked_strand(layout, grid->first, grid->row_stride, grid->rows, *packed, direction);
+        grid->first = hw_step(grid->first, done, grid->row_stride);
+        grid->rows -= done;
+        *packed += done * layout->row_size;
+        if (done)
+            return grid->rows == 0;
+    }
+    return masked_rows(layout, grid, *packed, direction);
 }

@@ -2,7 +2,7 @@
  * Each level of the plan finds its place by a division or a binary search. */
 #include "data/bulk.h"
 #include "data/copy.h"
-#include "data/crowded.h"
+#include "data/lattice.h"
 #include "data/plan.h"
 #include "data/vector.h"
 
@@ -10,32 +10,18 @@
 #include "data/masked.h"
 #endif
 
-/* A range of the stream of the item, or row, at `memory`. */
-struct range {
-    uintptr_t memory;
-    size_t offset, size;
-    char *packed;
-};
+/* These functions take bytes [offset, offset + size) of the stream of the item, or row, at
+ * `memory`. As a structure, those would pass through the stack, and each level would wait for its
+ * copy. */
+static void move_rows(const struct hw_layout *layout, uintptr_t memory, size_t offset, size_t size,
+                      char *packed, enum hw_direction direction, ptrdiff_t stride);
 
-static void move_item(const struct hw_layout *layout, struct range range,
-                      enum hw_direction direction);
-
-/* Splits off the range's first `size` bytes, or all of it. */
-static struct range take(struct range *range, size_t size) {
-    struct range front = *range;
-    front.size = hw_min(size, range->size);
-    range->offset += front.size;
-    range->packed += front.size;
-    range->size -= front.size;
-    return front;
-}
-
-static void move_bytes(struct range range, enum hw_direction direction) {
-    char *memory = (char *)(range.memory + range.offset);
+HW_INLINE void move_bytes(uintptr_t memory, size_t size, char *packed,
+                          enum hw_direction direction) {
     if (direction == HW_PACK)
-        hw_copy(range.packed, memory, range.size);
+        hw_copy(packed, (char *)memory, size);
     else
-        hw_copy(memory, range.packed, range.size);
+        hw_copy((char *)memory, packed, size);
 }
 
 /* `unit` is the size of every part, or 0 if they differ. */
@@ -96,33 +82,40 @@ static void move_plain_parts(const struct hw_layout *layout, size_t first, size_
         move_list(layout, first, end, row, packed, direction);
 }
 
-static void move_row(const struct hw_layout *layout, struct range range,
-                     enum hw_direction direction) {
+static HW_NOINLINE void move_parts(const struct hw_layout *layout, uintptr_t memory, size_t offset,
+                                   size_t size, char *packed, enum hw_direction direction) {
     const size_t *starts = layout->starts;
-    size_t part = hw_part_at(layout, range.offset);
-    while (range.size) {
-        if (!layout->inners && range.offset == starts[part] &&
-            range.size >= hw_part_size(layout, part)) {
-            size_t end = hw_part_at(layout, range.offset + range.size);
-            char *packed = take(&range, starts[end] - starts[part]).packed;
-            move_plain_parts(layout, part, end, range.memory, packed, direction);
-            part = end;
-            continue;
-        }
-        struct range piece = take(&range, starts[part + 1] - range.offset);
-        piece.memory += (size_t)layout->offsets[part];
-        piece.offset -= starts[part];
+    size_t end = offset + size;
+    for (size_t part = hw_part_at(layout, offset); offset < end;) {
+        size_t next = part + 1, piece = hw_min(starts[next], end) - offset;
+        uintptr_t first = memory + (size_t)layout->offsets[part];
         const struct hw_layout *inner = hw_part_inner(layout, part);
-        if (inner)
-            move_item(inner, piece, direction);
-        else
-            move_bytes(piece, direction);
-        part++;
+        if (inner) {
+            move_rows(inner, first, offset - starts[part], piece, packed, direction, inner->stride);
+        } else if (layout->inners || piece < hw_part_size(layout, part)) {
+            move_bytes(first + offset - starts[part], piece, packed, direction);
+        } else {
+            next = hw_part_at(layout, end);
+            piece = starts[next] - offset;
+            move_plain_parts(layout, part, next, memory, packed, direction);
+        }
+        part = next;
+        offset += piece;
+        packed += piece;
     }
 }
 
-static void move_column(const struct hw_layout *layout, size_t part, uintptr_t row,
-                        ptrdiff_t stride, size_t rows, char *packed, enum hw_direction direction) {
+HW_INLINE void move_row(const struct hw_layout *layout, uintptr_t memory, size_t offset,
+                        size_t size, char *packed, enum hw_direction direction) {
+    if (layout->parts == 1 && !layout->inners)
+        move_bytes(memory + (size_t)layout->offsets[0] + offset, size, packed, direction);
+    else
+        move_parts(layout, memory, offset, size, packed, direction);
+}
+
+HW_INLINE void move_column(const struct hw_layout *layout, size_t part, uintptr_t row,
+                           ptrdiff_t stride, size_t rows, char *packed,
+                           enum hw_direction direction) {
     char *memory = (char *)(row + (size_t)layout->offsets[part]);
     ptrdiff_t packed_stride = (ptrdiff_t)layout->row_size;
     size_t size = hw_part_size(layout, part);
@@ -140,9 +133,7 @@ enum { TILE_BYTES = 4 * HW_KIB, FEWEST_TILE_ROWS = 8 };
 static void move_sheet(const struct hw_layout *layout, uintptr_t row, ptrdiff_t stride, size_t rows,
                        char *packed, enum hw_direction direction) {
     size_t row_size = layout->row_size;
-    if (layout->parts == 1) {
-        move_column(layout, 0, row, stride, rows, packed, direction);
-    } else if (rows >= FEWEST_TILE_ROWS && row_size <= TILE_BYTES / FEWEST_TILE_ROWS) {
+    if (rows >= FEWEST_TILE_ROWS && row_size <= TILE_BYTES / FEWEST_TILE_ROWS) {
         for (size_t done = 0, tile = TILE_BYTES / row_size; done < rows; done += tile)
             for (size_t part = 0; part < layout->parts; part++)
                 move_column(layout, part, hw_step(row, done, stride), stride,
@@ -154,36 +145,32 @@ static void move_sheet(const struct hw_layout *layout, uintptr_t row, ptrdiff_t 
     }
 }
 
-static void move_crowded(const struct hw_layout *layout, struct hw_grid grid, char *packed,
-                         enum hw_direction direction) {
+/* The layout is one plain part. */
+HW_INLINE void move_blocks(const struct hw_layout *layout, struct hw_grid grid, char *packed,
+                           enum hw_direction direction) {
     size_t size = layout->row_size;
     struct hw_lattice dense = {packed, (ptrdiff_t)size, (ptrdiff_t)(grid.rows * size)};
     struct hw_lattice spread = {(char *)(grid.first + (size_t)layout->offsets[0]), grid.row_stride,
                                 grid.sheet_stride};
-    hw_copy_crowded(direction == HW_PACK ? &dense : &spread,
-                    direction == HW_PACK ? &spread : &dense, size, grid.rows, grid.sheets);
+    hw_copy_sheets(direction == HW_PACK ? &dense : &spread, direction == HW_PACK ? &spread : &dense,
+                   size, grid.rows, grid.sheets);
 }
 
 /* The layout has only plain parts. */
 HW_INLINE void move_grid(const struct hw_layout *layout, struct hw_grid grid, char *packed,
                          enum hw_direction direction) {
-    if (layout->parts == 1 && hw_crowds(grid.row_stride, layout->row_size, grid.rows)) {
-        move_crowded(layout, grid, packed, direction);
-        return;
-    }
 #if defined(__x86_64__)
-    if (hw_vector_level >= HW_VECTOR_AVX512 && grid.sheets == 1 && layout->parts == 1 &&
-        grid.rows * layout->row_size >= SHORTEST_STRAND) {
-        size_t done =
-            masked_strand(layout, grid.first, grid.row_stride, grid.rows, packed, direction);
-        grid.first = hw_step(grid.first, done, grid.row_stride);
-        grid.rows -= done;
-        packed += done * layout->row_size;
-    }
-    if (hw_vector_level >= HW_VECTOR_AVX512 && grid.rows * grid.sheets >= FEWEST_TILE_ROWS &&
-        masked_rows(layout, grid, packed, direction))
+    if (hw_vector_level >= HW_VECTOR_AVX512 && move_with_masks(layout, &grid, &packed, direction))
         return;
 #endif
+    if (layout->parts == 1 && grid.sheets == 1) {
+        move_column(layout, 0, grid.first, grid.row_stride, grid.rows, packed, direction);
+        return;
+    }
+    if (layout->parts == 1) {
+        move_blocks(layout, grid, packed, direction);
+        return;
+    }
     for (size_t sheet = 0; sheet < grid.sheets; sheet++, packed += grid.rows * layout->row_size)
         move_sheet(layout, hw_step(grid.first, sheet, grid.sheet_stride), grid.row_stride,
                    grid.rows, packed, direction);
@@ -201,63 +188,64 @@ static void move_whole_rows(const struct hw_layout *layout, uintptr_t row, ptrdi
                   direction);
     } else {
         for (; rows; rows--, row += (size_t)stride, packed += row_size)
-            move_row(layout, (struct range){row, 0, row_size, packed}, direction);
+            move_parts(layout, row, 0, row_size, packed, direction);
     }
 }
 
 /* The range may cover any number of rows, `stride` apart. */
-static void move_rows(const struct hw_layout *layout, ptrdiff_t stride, struct range range,
-                      enum hw_direction direction) {
+static void move_rows(const struct hw_layout *layout, uintptr_t memory, size_t offset, size_t size,
+                      char *packed, enum hw_direction direction, ptrdiff_t stride) {
     size_t row_size = layout->row_size;
-    if (range.offset) {
-        range.memory = hw_step(range.memory, range.offset / row_size, stride);
-        range.offset %= row_size;
+    if (offset >= row_size) {
+        memory = hw_step(memory, offset / row_size, stride);
+        offset %= row_size;
     }
-    if (range.offset) {
-        move_row(layout, take(&range, row_size - range.offset), direction);
-        range.memory += (size_t)stride;
+    if (offset) {
+        size_t piece = hw_min(size, row_size - offset);
+        move_row(layout, memory, offset, piece, packed, direction);
+        memory += (size_t)stride;
+        packed += piece;
+        size -= piece;
     }
-    size_t rows = range.size / row_size;
-    if (rows) {
-        char *packed = take(&range, rows * row_size).packed;
-        move_whole_rows(layout, range.memory, stride, rows, packed, direction);
-        range.memory = hw_step(range.memory, rows, stride);
-    }
-    range.offset = 0;
-    if (range.size)
-        move_row(layout, range, direction);
+    size_t rows = size / row_size, rest = size % row_size;
+    if (rows)
+        move_whole_rows(layout, memory, stride, rows, packed, direction);
+    if (rest)
+        move_row(layout, hw_step(memory, rows, stride), 0, rest, packed + size - rest, direction);
 }
 
-static void move_item(const struct hw_layout *layout, struct range range,
-                      enum hw_direction direction) {
-    move_rows(layout, layout->stride, range, direction);
-}
-
-static void move_items(const struct hw_layout *layout, struct range range,
-                       enum hw_direction direction) {
-    if (range.size == 0 || layout->row_size == 0)
-        return;
+static void move_items(const struct hw_layout *layout, uintptr_t memory, size_t offset, size_t size,
+                       char *packed, enum hw_direction direction) {
     if (layout->repeats == 1) {
-        move_rows(layout, layout->extent, range, direction);
+        move_rows(layout, memory, offset, size, packed, direction, layout->extent);
         return;
     }
-    range.memory = hw_step(range.memory, range.offset / layout->size, layout->extent);
-    for (range.offset %= layout->size; range.size; range.offset = 0) {
-        move_item(layout, take(&range, layout->size - range.offset), direction);
-        range.memory += (size_t)layout->extent;
+    if (offset >= layout->size) {
+        memory = hw_step(memory, offset / layout->size, layout->extent);
+        offset %= layout->size;
+    }
+    for (; size; offset = 0, memory += (size_t)layout->extent) {
+        size_t piece = hw_min(size, layout->size - offset);
+        move_rows(layout, memory, offset, piece, packed, direction, layout->stride);
+        packed += piece;
+        size -= piece;
     }
 }
 
 HW_INLINE void move(const struct hw_buffer *buffer, size_t offset, size_t size, char *packed,
                     enum hw_direction direction) {
-    struct range range = {(uintptr_t)buffer->base, offset, size, packed};
+    uintptr_t memory = (uintptr_t)buffer->base;
     const struct hw_layout *layout = buffer->layout;
     if (!layout)
-        move_bytes(range, direction);
-    else if (offset == 0 && size == layout->row_size && !layout->inners)
-        move_plain_parts(layout, 0, layout->parts, range.memory, packed, direction);
+        move_bytes(memory + offset, size, packed, direction);
+    else if (size == 0 || layout->size == 0)
+        return;
+    else if (offset || size != layout->size)
+        move_items(layout, memory, offset, size, packed, direction);
+    else if (layout->repeats == 1 && !layout->inners)
+        move_plain_parts(layout, 0, layout->parts, memory, packed, direction);
     else
-        move_items(layout, range, direction);
+        move_whole_rows(layout, memory, layout->stride, layout->repeats, packed, direction);
 }
 
 void hw_pack(void *packed, const struct hw_buffer *from, size_t offset, size_t size) {

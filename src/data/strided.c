@@ -10,32 +10,34 @@ struct run {
     size_t size, count;
 };
 
+/* Several runs alike. */
+struct sheets {
+    size_t count;
+    ptrdiff_t to_stride, from_stride;
+};
+
+/* How a block moves: as `head` bytes from its start and `tail` bytes up to its end. Both are
+ * constants, and neither is set for a long block. */
+struct method {
+    size_t head, tail;
+    bool gathers;
+};
+
 HW_INLINE void advance(struct run *run, size_t blocks) {
     run->to += (ptrdiff_t)blocks * run->to_stride;
     run->from += (ptrdiff_t)blocks * run->from_stride;
     run->count -= blocks;
 }
 
-/* Blocks of exactly `unit` bytes. */
-HW_INLINE void copy_units(struct run run, size_t unit) {
-    for (; run.count >= 4; advance(&run, 4)) {
-        hw_move(run.to, run.from, unit);
-        hw_move(run.to + run.to_stride, run.from + run.from_stride, unit);
-        hw_move(run.to + 2 * run.to_stride, run.from + 2 * run.from_stride, unit);
-        hw_move(run.to + 3 * run.to_stride, run.from + 3 * run.from_stride, unit);
-    }
-    for (; run.count; advance(&run, 1))
-        hw_move(run.to, run.from, unit);
-}
-
-/* Blocks of at least `unit` bytes and at most twice that. */
-HW_INLINE void copy_class(struct run run, size_t unit) {
-    if (run.size == unit) {
-        copy_units(run, unit);
-        return;
-    }
-    for (; run.count; advance(&run, 1))
-        hw_move_ends(run.to, run.from, run.size, unit);
+HW_INLINE void copy_block(struct run run, ptrdiff_t block, struct method method) {
+    char *to = run.to + block * run.to_stride;
+    const char *from = run.from + block * run.from_stride;
+    if (method.head)
+        hw_move(to, from, method.head);
+    else
+        hw_move_long(to, from, run.size);
+    if (method.tail)
+        hw_move(to + run.size - method.tail, from + run.size - method.tail, method.tail);
 }
 
 HW_INLINE uint64_t load8(const char *from) {
@@ -50,81 +52,128 @@ HW_INLINE uint32_t load4(const char *from) {
     return word;
 }
 
-/* Packed words leave as vectors. Stores wait in a queue for lines that another core holds, and
- * fewer of them let the processor ask for more lines at once. */
-HW_INLINE void gather_words(struct run *run, size_t unit) {
+/* Four packed blocks leave as vectors. Stores wait in a queue for lines that another core holds,
+ * and fewer of them let the processor ask for more lines at once. */
+HW_INLINE void gather_four(char *to, const char *at, ptrdiff_t step, size_t size) {
     typedef uint32_t four_narrow HW_VECTOR(16);
-    ptrdiff_t step = run->from_stride;
-    for (; run->count >= 4; advance(run, 4)) {
-        const char *at = run->from;
-        if (unit == 8)
-            *(hw_vector32 *)run->to = (hw_vector32){load8(at), load8(at + step),
-                                                    load8(at + 2 * step), load8(at + 3 * step)};
-        else
-            *(four_narrow *)run->to = (four_narrow){load4(at), load4(at + step),
-                                                    load4(at + 2 * step), load4(at + 3 * step)};
+    if (size == 4) {
+        *(four_narrow *)to =
+            (four_narrow){load4(at), load4(at + step), load4(at + 2 * step), load4(at + 3 * step)};
+    } else if (size == 8) {
+        *(hw_vector32 *)to =
+            (hw_vector32){load8(at), load8(at + step), load8(at + 2 * step), load8(at + 3 * step)};
+    } else {
+#pragma GCC unroll 2
+        for (ptrdiff_t i = 0; i < 4; i += 2) {
+            hw_vector16 a = *(const hw_vector16 *)(at + i * step);
+            hw_vector16 b = *(const hw_vector16 *)(at + (i + 1) * step);
+            *(hw_vector32 *)(to + i * 16) = (hw_vector32){a[0], a[1], b[0], b[1]};
+        }
     }
 }
 
-HW_INLINE void gather_pairs(struct run *run) {
-    for (; run->count >= 2; advance(run, 2)) {
-        hw_vector16 a = *(const hw_vector16 *)run->from;
-        hw_vector16 b = *(const hw_vector16 *)(run->from + run->from_stride);
-        *(hw_vector32 *)run->to = (hw_vector32){a[0], a[1], b[0], b[1]};
+HW_INLINE void copy_run(struct run run, struct method method) {
+    for (; method.head && run.count >= 4; advance(&run, 4)) {
+        if (method.gathers) {
+            gather_four(run.to, run.from, run.from_stride, method.head);
+            continue;
+        }
+#pragma GCC unroll 4
+        for (ptrdiff_t block = 0; block < 4; block++)
+            copy_block(run, block, method);
+    }
+    for (; run.count; advance(&run, 1))
+        copy_block(run, 0, method);
+}
+
+HW_INLINE void copy_by(struct run run, struct sheets sheets, struct method method) {
+    for (;;) {
+        copy_run(run, method);
+        if (--sheets.count == 0)
+            return;
+        run.to += sheets.to_stride;
+        run.from += sheets.from_stride;
     }
 }
 
-HW_INLINE void copy_run(struct run run) {
-    if (run.size == 8 && run.to_stride == 8)
-        gather_words(&run, 8);
-    else if (run.size == 4 && run.to_stride == 4)
-        gather_words(&run, 4);
-    else if (run.size == 16 && run.to_stride == 16)
-        gather_pairs(&run);
+/* Blocks of at least `unit` bytes and at most twice that. The two moves overlap as little as they
+ * can, since a load that spans two recent stores must wait for both. */
+HW_INLINE void copy_class(struct run run, struct sheets sheets, size_t unit) {
+    if (unit >= 4 && unit <= 16 && run.size == unit && run.to_stride == (ptrdiff_t)unit)
+        copy_by(run, sheets, (struct method){.head = unit, .gathers = true});
+    else if (run.size == unit)
+        copy_by(run, sheets, (struct method){.head = unit});
+    else if (run.size <= unit + unit / 2)
+        copy_by(run, sheets, (struct method){.head = unit, .tail = unit / 2});
+    else
+        copy_by(run, sheets, (struct method){.head = unit, .tail = unit});
+}
 
+HW_INLINE void copy_any(struct run run, struct sheets sheets) {
     if (run.size > HW_SHORT_COPY)
-        for (; run.count; advance(&run, 1))
-            hw_move_long(run.to, run.from, run.size);
+        copy_by(run, sheets, (struct method){0});
     else if (run.size >= 64)
-        copy_class(run, 64);
+        copy_class(run, sheets, 64);
     else if (run.size >= 32)
-        copy_class(run, 32);
+        copy_class(run, sheets, 32);
     else if (run.size >= 16)
-        copy_class(run, 16);
+        copy_class(run, sheets, 16);
     else if (run.size >= 8)
-        copy_class(run, 8);
+        copy_class(run, sheets, 8);
     else if (run.size >= 4)
-        copy_class(run, 4);
+        copy_class(run, sheets, 4);
     else if (run.size >= 2)
-        copy_class(run, 2);
+        copy_class(run, sheets, 2);
     else if (run.size == 1)
-        copy_units(run, 1);
+        copy_class(run, sheets, 1);
 }
 
+HW_INLINE void copy_sheets(const struct hw_lattice *to, const struct hw_lattice *from, size_t size,
+                           size_t count, size_t sheets) {
+    copy_any((struct run){to->first, from->first, to->stride, from->stride, size, count},
+             (struct sheets){sheets, to->sheet_stride, from->sheet_stride});
+}
+
+HW_AVX2 static void sheets_avx2(const struct hw_lattice *to, const struct hw_lattice *from,
+                                size_t size, size_t count, size_t sheets) {
+    copy_sheets(to, from, size, count, sheets);
+}
+
+HW_NOINLINE static void sheets_base(const struct hw_lattice *to, const struct hw_lattice *from,
+                                    size_t size, size_t count, size_t sheets) {
+    copy_sheets(to, from, size, count, sheets);
+}
+
+void hw_copy_sheets(const struct hw_lattice *to, const struct hw_lattice *from, size_t size,
+                    size_t count, size_t sheets) {
+    if (hw_crowds(to->stride, size, count) || hw_crowds(from->stride, size, count))
+        hw_copy_crowded(to, from, size, count, sheets);
+    else if (HW_HAS_AVX2)
+        sheets_avx2(to, from, size, count, sheets);
+    else
+        sheets_base(to, from, size, count, sheets);
+}
+
+/* One sheet has a copy of the loops to itself, which needs no registers saved. */
 HW_AVX2 static void strided_avx2(void *to, ptrdiff_t to_stride, const void *from,
                                  ptrdiff_t from_stride, size_t size, size_t count) {
-    copy_run((struct run){to, from, to_stride, from_stride, size, count});
+    copy_any((struct run){to, from, to_stride, from_stride, size, count},
+             (struct sheets){.count = 1});
 }
 
-HW_NOINLINE static void strided_base(void *to, ptrdiff_t to_stride, const void *from,
-                                     ptrdiff_t from_stride, size_t size, size_t count) {
-    copy_run((struct run){to, from, to_stride, from_stride, size, count});
-}
-
-HW_NOINLINE static void copy_crowded(void *to, ptrdiff_t to_stride, const void *from,
-                                     ptrdiff_t from_stride, size_t size, size_t count) {
-    hw_copy_crowded(&(struct hw_lattice){to, to_stride, 0},
-                    &(struct hw_lattice){(char *)from, from_stride, 0}, size, count, 1);
+HW_NOINLINE static void copy_one_sheet(void *to, ptrdiff_t to_stride, const void *from,
+                                       ptrdiff_t from_stride, size_t size, size_t count) {
+    hw_copy_sheets(&(struct hw_lattice){to, to_stride, 0},
+                   &(struct hw_lattice){(char *)from, from_stride, 0}, size, count, 1);
 }
 
 void hw_copy_strided(void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t from_stride,
                      size_t size, size_t count) {
     if (to_stride == (ptrdiff_t)size && from_stride == (ptrdiff_t)size)
         hw_copy(to, from, size * count);
-    else if (hw_crowds(to_stride, size, count) || hw_crowds(from_stride, size, count))
-        copy_crowded(to, to_stride, from, from_stride, size, count);
-    else if (HW_HAS_AVX2)
+    else if (HW_HAS_AVX2 && !hw_crowds(to_stride, size, count) &&
+             !hw_crowds(from_stride, size, count))
         strided_avx2(to, to_stride, from, from_stride, size, count);
     else
-        strided_base(to, to_stride, from, from_stride, size, count);
+        copy_one_sheet(to, to_stride, from, from_stride, size, count);
 }
