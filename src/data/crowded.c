@@ -21,6 +21,8 @@ HW_INLINE void copy_blocks(struct work work, size_t unit, bool is_one_unit, int 
     for (size_t sheet = 0; sheet < work.sheets; sheet++) {
         uintptr_t to = (uintptr_t)work.to.first + sheet * (size_t)work.to.sheet_stride;
         uintptr_t from = (uintptr_t)work.from.first + sheet * (size_t)work.from.sheet_stride;
+        if (work.from.stride == (ptrdiff_t)work.size)
+            hw_prefetch((char *)from, HW_LOOK_AHEAD, hw_min(work.count * work.size, HW_LOOK_AHEAD));
         for (size_t left = work.count; left; left--) {
             if (is_one_unit)
                 hw_move((char *)to, (char *)from, unit);

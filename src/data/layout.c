@@ -22,20 +22,6 @@ void hw_layout_reserve(struct hw_layout_builder *builder, size_t pieces) {
         enlarge(builder, pieces);
 }
 
-static ptrdiff_t first_step(const struct hw_layout *row) {
-    return row->offsets[1] - row->offsets[0];
-}
-
-/* Whether the row has several parts, which are alike and evenly spaced. */
-static bool is_even(const struct hw_layout *row) {
-    for (size_t i = 1; i < row->parts; i++)
-        if (hw_part_size(row, i) != hw_part_size(row, 0) ||
-            hw_part_inner(row, i) != hw_part_inner(row, 0) ||
-            row->offsets[i] - row->offsets[i - 1] != first_step(row))
-            return false;
-    return row->parts > 1;
-}
-
 /* Whether a step of `next` carries on a loop of `count` steps of `stride`. */
 static bool continues(size_t count, ptrdiff_t stride, ptrdiff_t next) {
     ptrdiff_t reach;
@@ -57,9 +43,9 @@ static const struct hw_layout *loop(ptrdiff_t offset, const struct hw_layout *it
         count *= item->repeats;
         stride = item->stride;
     }
-    if (count > 1 && is_even(item) && continues(parts, first_step(item), stride)) {
+    if (count > 1 && hw_row_is_even(item) && continues(parts, hw_row_step(item), stride)) {
         count *= parts;
-        stride = first_step(item);
+        stride = hw_row_step(item);
         parts = 1;
     }
     struct hw_layout *draft = hw_plan_draft(NULL, parts);
@@ -179,17 +165,17 @@ const struct hw_layout *hw_layout_finish(struct hw_layout_builder *builder, ptrd
     builder->draft = NULL;
     size_t count = draft->parts;
     const struct hw_layout *inner = count ? hw_part_inner(draft, 0) : NULL;
-    if (inner && (count == 1 || is_even(draft))) {
+    if (inner && (count == 1 || hw_row_is_even(draft))) {
         const struct hw_layout *layout =
-            loop(draft->offsets[0], inner, count, count > 1 ? first_step(draft) : 0, extent);
+            loop(draft->offsets[0], inner, count, count > 1 ? hw_row_step(draft) : 0, extent);
         hw_layout_release(draft);
         return layout;
     }
     size_t repeats = 1;
     ptrdiff_t stride = 0;
-    if (count > HW_FLAT_BLOCKS && is_even(draft)) {
+    if (count > HW_FLAT_BLOCKS && hw_row_is_even(draft)) {
         repeats = count;
-        stride = first_step(draft);
+        stride = hw_row_step(draft);
         draft->parts = 1;
     }
     if (hw_plan_room(draft) > 2 * draft->parts + HW_FLAT_BLOCKS)

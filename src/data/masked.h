@@ -18,8 +18,7 @@ HW_AVX512 HW_INLINE uint64_t first_lanes(size_t count) {
 
 /* Without this, masked moves take twice as long once the data has outgrown the caches. */
 HW_INLINE void look_ahead(const char *at) {
-    enum { DISTANCE = 2 * HW_KIB };
-    __builtin_prefetch((void *)((uintptr_t)at + DISTANCE));
+    hw_prefetch(at, HW_LOOK_AHEAD, LANES);
 }
 
 HW_AVX512 HW_INLINE void move_masked(char *to, const char *from, size_t size) {
@@ -165,6 +164,8 @@ HW_AVX512 HW_INLINE void move_strand(size_t strands, size_t size, char *memory, 
         filled += count;
     }
     for (; vectors; vectors--, packed += LANES) {
+        if (direction == HW_UNPACK)
+            look_ahead(packed);
         __m512i all = direction == HW_PACK ? _mm512_setzero_si512() : _mm512_loadu_si512(packed);
 #pragma GCC unroll 4
         for (size_t i = 0; i < strands; i++, memory += LANES) {

@@ -34,6 +34,8 @@ HW_INLINE void move_list_of(const struct hw_layout *layout, size_t first, size_t
         char *to = direction == HW_PACK ? packed : memory;
         const char *from = direction == HW_PACK ? memory : packed;
         size_t size = unit ? unit : starts[i + 1] - starts[i];
+        if (direction == HW_UNPACK)
+            hw_prefetch(packed, HW_LOOK_AHEAD, 1);
         if (unit)
             hw_move(to, from, unit);
         else
@@ -134,10 +136,13 @@ static void move_sheet(const struct hw_layout *layout, uintptr_t row, ptrdiff_t 
                        char *packed, enum hw_direction direction) {
     size_t row_size = layout->row_size;
     if (rows >= FEWEST_TILE_ROWS && row_size <= TILE_BYTES / FEWEST_TILE_ROWS) {
-        for (size_t done = 0, tile = TILE_BYTES / row_size; done < rows; done += tile)
+        for (size_t done = 0, tile = TILE_BYTES / row_size; done < rows; done += tile) {
+            if (direction == HW_UNPACK && done + tile < rows)
+                hw_prefetch(packed + done * row_size, tile * row_size, TILE_BYTES);
             for (size_t part = 0; part < layout->parts; part++)
                 move_column(layout, part, hw_step(row, done, stride), stride,
                             hw_min(tile, rows - done), packed + done * row_size, direction);
+        }
     } else {
         for (size_t done = 0; done < rows; done++)
             move_plain_parts(layout, 0, layout->parts, hw_step(row, done, stride),
@@ -145,15 +150,20 @@ static void move_sheet(const struct hw_layout *layout, uintptr_t row, ptrdiff_t 
     }
 }
 
-/* The layout is one plain part. */
-HW_INLINE void move_blocks(const struct hw_layout *layout, struct hw_grid grid, char *packed,
+/* Each row of the grid is one block of `size` bytes. */
+HW_INLINE void move_blocks(struct hw_grid grid, size_t size, char *packed,
                            enum hw_direction direction) {
-    size_t size = layout->row_size;
     struct hw_lattice dense = {packed, (ptrdiff_t)size, (ptrdiff_t)(grid.rows * size)};
-    struct hw_lattice spread = {(char *)(grid.first + (size_t)layout->offsets[0]), grid.row_stride,
-                                grid.sheet_stride};
+    struct hw_lattice spread = {(char *)grid.first, grid.row_stride, grid.sheet_stride};
     hw_copy_sheets(direction == HW_PACK ? &dense : &spread, direction == HW_PACK ? &spread : &dense,
                    size, grid.rows, grid.sheets);
+}
+
+/* Whether the row is a short loop that planning has written out, as in a small face of an array. */
+static bool is_unrolled(const struct hw_layout *layout) {
+    enum { FEWEST_PARTS = 4 };
+    return layout->part_size && layout->parts >= FEWEST_PARTS && layout->parts <= HW_FLAT_BLOCKS &&
+           hw_row_is_even(layout);
 }
 
 /* The layout has only plain parts. */
@@ -163,17 +173,21 @@ HW_INLINE void move_grid(const struct hw_layout *layout, struct hw_grid grid, ch
     if (hw_vector_level >= HW_VECTOR_AVX512 && move_with_masks(layout, &grid, &packed, direction))
         return;
 #endif
+    uintptr_t block = grid.first + (size_t)layout->offsets[0];
     if (layout->parts == 1 && grid.sheets == 1) {
         move_column(layout, 0, grid.first, grid.row_stride, grid.rows, packed, direction);
-        return;
+    } else if (layout->parts == 1) {
+        grid.first = block;
+        move_blocks(grid, layout->row_size, packed, direction);
+    } else if (grid.sheets == 1 && is_unrolled(layout)) {
+        move_blocks(
+            (struct hw_grid){block, layout->parts, grid.rows, hw_row_step(layout), grid.row_stride},
+            layout->part_size, packed, direction);
+    } else {
+        for (size_t sheet = 0; sheet < grid.sheets; sheet++, packed += grid.rows * layout->row_size)
+            move_sheet(layout, hw_step(grid.first, sheet, grid.sheet_stride), grid.row_stride,
+                       grid.rows, packed, direction);
     }
-    if (layout->parts == 1) {
-        move_blocks(layout, grid, packed, direction);
-        return;
-    }
-    for (size_t sheet = 0; sheet < grid.sheets; sheet++, packed += grid.rows * layout->row_size)
-        move_sheet(layout, hw_step(grid.first, sheet, grid.sheet_stride), grid.row_stride,
-                   grid.rows, packed, direction);
 }
 
 static void move_whole_rows(const struct hw_layout *layout, uintptr_t row, ptrdiff_t stride,
@@ -253,6 +267,9 @@ void hw_pack(void *packed, const struct hw_buffer *from, size_t offset, size_t s
 }
 
 void hw_unpack(const struct hw_buffer *to, size_t offset, const void *packed, size_t size) {
+    /* The loops look further ahead. A short range would not win the time back. */
+    if (to->layout && size > 2 * HW_LOOK_AHEAD)
+        hw_prefetch(packed, 0, HW_LOOK_AHEAD);
     move(to, offset, size, (char *)packed, HW_UNPACK);
 }
 

@@ -17,6 +17,20 @@ static inline const struct hw_layout *hw_part_inner(const struct hw_layout *layo
     return layout->inners ? layout->inners[part] : NULL;
 }
 
+static inline ptrdiff_t hw_row_step(const struct hw_layout *row) {
+    return row->offsets[1] - row->offsets[0];
+}
+
+/* Whether the row has several parts, which are alike and evenly spaced. */
+static inline bool hw_row_is_even(const struct hw_layout *row) {
+    for (size_t i = 1; i < row->parts; i++)
+        if (hw_part_size(row, i) != hw_part_size(row, 0) ||
+            hw_part_inner(row, i) != hw_part_inner(row, 0) ||
+            row->offsets[i] - row->offsets[i - 1] != hw_row_step(row))
+            return false;
+    return row->parts > 1;
+}
+
 /* The part that holds byte `offset` of a row, or the number of parts for the row's end. */
 static inline size_t hw_part_at(const struct hw_layout *layout, size_t offset) {
     if (offset == 0)

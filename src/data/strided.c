@@ -73,17 +73,23 @@ HW_INLINE void gather_four(char *to, const char *at, ptrdiff_t step, size_t size
 }
 
 HW_INLINE void copy_run(struct run run, struct method method) {
+    bool scatters = run.from_stride == (ptrdiff_t)run.size;
     for (; method.head && run.count >= 4; advance(&run, 4)) {
         if (method.gathers) {
             gather_four(run.to, run.from, run.from_stride, method.head);
             continue;
         }
+        if (scatters)
+            hw_prefetch(run.from, HW_LOOK_AHEAD, 4 * (method.head + method.tail));
 #pragma GCC unroll 4
         for (ptrdiff_t block = 0; block < 4; block++)
             copy_block(run, block, method);
     }
-    for (; run.count; advance(&run, 1))
+    for (; run.count; advance(&run, 1)) {
+        if (!method.head && scatters)
+            hw_prefetch(run.from, HW_LOOK_AHEAD, hw_min(run.size, HW_LOOK_AHEAD));
         copy_block(run, 0, method);
+    }
 }
 
 HW_INLINE void copy_by(struct run run, struct sheets sheets, struct method method) {

@@ -46,6 +46,17 @@ HW_INLINE void hw_move_ends(char *to, const char *from, size_t size, size_t unit
     hw_move(to + size - unit, from + size - unit, unit);
 }
 
+/* Packed data has mostly just been written by another core. A loop that scatters it fills the
+ * processor's queues with stores, and would ask for only a few of its lines at once. */
+enum { HW_LOOK_AHEAD = 3 * HW_KIB };
+
+/* Asks for the lines of `size` bytes from `distance` on, which may lie past the object's end. */
+HW_INLINE void hw_prefetch(const char *at, size_t distance, size_t size) {
+#pragma GCC unroll 4
+    for (size_t line = 0; line < size; line += HW_CACHE_LINE)
+        __builtin_prefetch((void *)((uintptr_t)at + distance + line));
+}
+
 enum { HW_SHORT_COPY = 128 };
 
 /* Moves up to HW_SHORT_COPY bytes without a loop. */

@@ -209,6 +209,33 @@ static void packs_faces(void **state) {
     }
 }
 
+/* Blocks of each class of size in two loops, of which planning writes a short inner one out. */
+static void packs_sheets(void **state) {
+    (void)state;
+    enum hw_vector_level best = hw_vector_level;
+    for (size_t round = 0; round < 450; round++) {
+        struct model row = {0}, face = {0}, block = plain_model(1 + round / 3);
+        size_t count = 1 + random_below(&seed, 24), sheets = 1 + random_below(&seed, 6);
+        ptrdiff_t stride = (ptrdiff_t)(block.size + 1 + random_size(&seed, 6));
+        ptrdiff_t sheet_stride = (ptrdiff_t)(count + 1) * stride;
+        stride = random_below(&seed, 4) ? stride : -stride;
+        row.layout = hw_layout_repeat(block.layout, count, stride);
+        model_add(&row, 0, &block, count, stride);
+        face.layout = hw_layout_repeat(row.layout, sheets, sheet_stride);
+        model_add(&face, 0, &row, sheets, sheet_stride);
+        struct sample sample = sample_of(&face, 1);
+        size_t offset = random_below(&seed, row.size);
+        hw_vector_level = (enum hw_vector_level)(round % (best + 1));
+        check_packing(&sample, 0, face.size);
+        check_packing(&sample, offset, 1 + random_below(&seed, face.size - offset));
+        sample_free(sample);
+        model_free(face);
+        model_free(row);
+        model_free(block);
+    }
+    hw_vector_level = best;
+}
+
 static void check_blocks(const struct sample *sample, const struct hw_buffer *buffer) {
     size_t at = random_below(&seed, buffer->size);
     assert_ptr_equal(hw_buffer_address(buffer, at), buffer->base + sample->stream.bytes[at]);
@@ -322,6 +349,7 @@ int main(void) {
         cmocka_unit_test(packs_small_structures),
         cmocka_unit_test(packs_components),
         cmocka_unit_test(packs_faces),
+        cmocka_unit_test(packs_sheets),
         cmocka_unit_test(tells_where_bytes_lie),
         cmocka_unit_test(finds_columns),
         cmocka_unit_test(copies_between_layouts),

@@ -137,12 +137,13 @@ static bool is_defined(enum hw_op op, enum hw_type type) {
 }
 
 static void check_kernel(enum hw_op op, enum hw_type type, size_t out_at) {
-    enum { MOST = 400 };
+    enum { MOST = 1200 };
     static char memory[3][MOST * 32 + 16];
     char *operands[3], scratch[32];
     for (int i = 0; i < 3; i++)
         operands[i] = memory[i] + random_below(&seed, 16);
-    size_t count = random_below(&seed, MOST), size = hw_type_size(type);
+    size_t size = hw_type_size(type); /* long runs begin with a head, and short ones are all tail */
+    size_t count = random_below(&seed, random_below(&seed, 3) ? hw_min(MOST, 4000 / size) : 20);
     struct element wanted[MOST];
     for (size_t i = 0; i < count; i++) {
         struct element left = store_random(operands[0] + i * size, type);
@@ -173,6 +174,21 @@ static void check_quiet_comparisons(void) {
     assert_int_equal(fetestexcept(FE_ALL_EXCEPT), 0);
 }
 
+/* A NaN or a zero of the other sign never displaces the left operand, wherever it lies. */
+static void check_ties(void) {
+    enum { COUNT = 150 };
+    static const double values[] = {NAN, 0.0, -0.0};
+    double left[COUNT], right[COUNT], out[COUNT];
+    for (enum hw_op op = HW_OP_MIN; op <= HW_OP_MAX; op++) {
+        for (size_t i = 0; i < COUNT; i++) {
+            left[i] = values[random_below(&seed, HW_COUNT_OF(values))];
+            right[i] = values[random_below(&seed, HW_COUNT_OF(values))];
+        }
+        hw_reduce_find(op, HW_DOUBLE)(out, left, right, COUNT);
+        assert_memory_equal(out, left, sizeof out);
+    }
+}
+
 static void kernels_match_the_model(void **state) {
     (void)state;
     for (int level = hw_vector_level; level >= HW_VECTOR_BASE; level--) {
@@ -185,6 +201,7 @@ static void kernels_match_the_model(void **state) {
             }
         }
         check_quiet_comparisons();
+        check_ties();
     }
 }
 
