@@ -48,7 +48,7 @@ HW_INLINE struct hw_target *find_plainly(const void *origin, MPI_Count count, MP
                                          int rank, MPI_Aint displacement, MPI_Win win,
                                          size_t *offset, size_t *size) {
     const struct datatype *type = FIND_EARLY(KIND_DATATYPE, datatype);
-    if (HW_UNLIKELY(count <= 0) || !datatype_is_plain_buffer(type, origin, count))
+    if (!datatype_is_plain_buffer(type, origin, count))
         return NULL;
     *size = (size_t)count * type->size;
     return access_quickly(FIND_EARLY(KIND_WIN, win), rank, displacement, offset);
