@@ -91,6 +91,11 @@ void hw_receive_start(struct hw_receive *receive, struct hw_team *team, enum hw_
 struct hw_status hw_receive_wait(struct hw_team *team, enum hw_channel channel, int source, int tag,
                                  const struct hw_buffer *buffer);
 
+/* Stands in for a send to `rank` and a receive from it that accepts the send's tag, if that is
+ * this rank, the message is short and nothing else could match either. The buffers may be one. */
+HW_MUST_USE bool hw_exchange_own(struct hw_team *team, int rank, const struct hw_buffer *from,
+                                 const struct hw_buffer *to);
+
 /* Looks among the messages that have arrived, without polling. With `claimed`, it also takes the
  * message out of matching, for hw_receive_claimed. */
 struct hw_arrival;

@@ -93,6 +93,10 @@ void hw_on_piece(struct hw_link *from, const void *packet, size_t size) {
     transfer->front += size;
     if (transfer->front == transfer->back)
         finish(receive);
+    /* A piece for a piece. Otherwise an exchange falls into spells in which one end only gives and
+     * the other only takes, so that the quicker of them idles, and no tray comes back. */
+    if (from->reader.ring)
+        hw_route_flush(route, HW_QUEUE_BULK);
 }
 
 static void post_accept(const struct hw_receive *receive, size_t end, unsigned invited) {

@@ -4,8 +4,11 @@
 
 #include <string.h>
 
-/* Between these the sender polls, since its peer may be sending to it as well. */
-enum { PIECES_PER_TURN = 8 };
+/* Between turns the sender polls, since its peer may be sending to it as well. */
+static bool ends_turn(const struct hw_link *link, int pieces) {
+    enum { MOST_PIECES = 8 };
+    return pieces == MOST_PIECES || (pieces && link->reader.ring && hw_ring_peek(&link->reader));
+}
 
 static bool report_written(struct hw_send *send, struct hw_piece_header header) {
     struct hw_link *link = &send->route->link;
@@ -20,13 +23,12 @@ static bool report_written(struct hw_send *send, struct hw_piece_header header) 
 }
 
 static enum hw_progress push(struct hw_outgoing *outgoing, struct hw_route *route) {
-    (void)route;
     struct hw_send *send = HW_CONTAINER_OF(outgoing, struct hw_send, outgoing);
     struct hw_piece_header header = {send->cookie, send->receive_cookie, 0};
     if (send->has_written && !report_written(send, header))
         return HW_IDLE;
     for (int pieces = 0; send->sent < send->end; pieces++)
-        if (pieces == PIECES_PER_TURN ||
+        if (ends_turn(&route->link, pieces) ||
             !hw_send_piece(send, HW_PACKET_PIECE, &header, sizeof header))
             return pieces ? HW_ADVANCED : HW_IDLE;
     send->state = HW_SEND_AWAITING;

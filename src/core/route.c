@@ -17,7 +17,7 @@ static bool may_send(const struct hw_route *route, enum hw_queue queue) {
            !(queue == HW_QUEUE_MESSAGES && (route->blocked & HW_ROUTE_PAUSED));
 }
 
-static enum hw_progress flush_queue(struct hw_route *route, enum hw_queue queue) {
+enum hw_progress hw_route_flush(struct hw_route *route, enum hw_queue queue) {
     struct hw_list *head = &route->queues[queue];
     enum hw_progress progress = HW_IDLE;
     while (!hw_list_is_empty(head)) {
@@ -38,7 +38,7 @@ static enum hw_progress flush(struct hw_task *task) {
     bool advanced = false, has_more = false;
     for (enum hw_queue queue = 0; queue < HW_QUEUES; queue++)
         if (may_send(route, queue))
-            advanced |= flush_queue(route, queue) != HW_IDLE;
+            advanced |= hw_route_flush(route, queue) != HW_IDLE;
     for (enum hw_queue queue = 0; queue < HW_QUEUES; queue++) {
         if (hw_list_is_empty(&route->queues[queue]))
             route->blocked &= ~(1U << queue);

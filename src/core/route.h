@@ -112,6 +112,9 @@ HW_INLINE void *hw_route_reserve(struct hw_route *route, enum hw_queue queue, si
 /* Emits now if the queue is clear, and leaves the rest to polls. */
 void hw_route_submit(struct hw_route *route, enum hw_queue queue, struct hw_outgoing *outgoing);
 
+/* Gives a queue that is not paused a turn now, without waiting for a poll to get there. */
+enum hw_progress hw_route_flush(struct hw_route *route, enum hw_queue queue);
+
 /* Sends a control packet made of a header and a payload, or else queues a copy of it. A sender
  * that could flood a peer waits for hw_route_reserve instead. */
 void hw_route_post(struct hw_route *route, unsigned kind, const void *header, size_t header_size,

@@ -126,11 +126,8 @@ static bool is_exchanging(const struct hw_send *send) {
     return hw_count_of(&hw_route_lane(send->route)->counters, HW_COUNTER_POSTED_LENGTH) > 0;
 }
 
-/* A plain message of several pieces moves a tenth faster through the ring, unless data is coming
- * the other way too. */
 static bool suits_trays(const struct hw_send *send) {
-    return send->route->link.trays.held_count > 0 && send->end - send->sent > HW_SMALL_MAX &&
-           (send->buffer.layout || send->buffer.size <= HW_RING_PAYLOAD_MAX || is_exchanging(send));
+    return send->route->link.trays.held_count > 0 && send->end - send->sent > HW_SMALL_MAX;
 }
 
 /* The receiver copies one piece while the sender writes the next. Long pieces cost less each, but
@@ -192,10 +189,11 @@ static enum hw_progress emit_small(struct hw_outgoing *outgoing, struct hw_route
 }
 
 /* Whether a message may go eagerly, and the link would take all its pieces now. */
-static bool fits_eagerly(struct hw_link *link, size_t size) {
-    size_t headers = size / 32 + HW_KIB;
+static bool fits_eagerly(struct hw_link *link, const struct hw_buffer *buffer) {
+    size_t size = buffer->size, headers = size / 32 + HW_KIB;
+    size_t on_trays = link->trays.held_count * (buffer->layout ? 0 : (size_t)HW_RING_PAYLOAD_MAX);
     return size <= hw_min(hw_settings.eager_limit, HW_EAGER_MAX) &&
-           link->transport->has_room(link, size + headers);
+           link->transport->has_room(link, size - hw_min(size, on_trays) + headers);
 }
 
 static bool goes_eagerly(const struct hw_send *send, struct hw_route *route) {
@@ -203,7 +201,7 @@ static bool goes_eagerly(const struct hw_send *send, struct hw_route *route) {
     if (size <= HW_ALWAYS_EAGER || send->mode == HW_SEND_EAGER)
         return true;
     /* One that did not fit would leave its receiver waiting for this rank's next call. */
-    if (!fits_eagerly(&route->link, size))
+    if (!fits_eagerly(&route->link, &send->buffer))
         return false;
     if (size <= HW_FREELY_EAGER)
         return true;
@@ -312,7 +310,7 @@ bool hw_send_eagerly(struct hw_team *team, enum hw_channel channel, int rank, in
     struct hw_route *route = hw_route_to(lane, hw_team_peer(team, rank));
     /* The network would borrow the buffer. */
     bool is_sent = route->link.local_rank >= 0 && hw_route_is_clear(route, HW_QUEUE_MESSAGES) &&
-                   fits_eagerly(&route->link, buffer->size);
+                   fits_eagerly(&route->link, buffer);
     bool is_poll_due = is_sent && count_message(route, channel, buffer->size);
     if (is_sent) {
         struct hw_send send = {.mode = HW_SEND_EAGER,
@@ -326,6 +324,25 @@ bool hw_send_eagerly(struct hw_team *team, enum hw_channel channel, int rank, in
     if (is_poll_due)
         hw_lane_poll(lane, NULL);
     return is_sent;
+}
+
+bool hw_exchange_own(struct hw_team *team, int rank, const struct hw_buffer *from,
+                     const struct hw_buffer *to) {
+    if (hw_team_peer(team, rank) != hw_job.rank || from->size > hw_min(to->size, HW_ALWAYS_EAGER) ||
+        HW_UNLIKELY(hw_under_asan))
+        return false;
+    struct hw_context *context = team->contexts[HW_CHANNEL_PROGRAM];
+    hw_lane_enter(team->lane);
+    bool is_alone =
+        hw_list_is_empty(&context->posted.order) && hw_list_is_empty(&context->unexpected.order);
+    bool is_poll_due = is_alone && count_message(hw_route_to(team->lane, hw_job.rank),
+                                                 HW_CHANNEL_PROGRAM, from->size);
+    hw_lane_leave(team->lane);
+    if (is_alone && from != to)
+        hw_buffer_copy(to, from, from->size);
+    if (is_poll_due)
+        hw_lane_poll(team->lane, NULL);
+    return is_alone;
 }
 
 void hw_on_receipt(struct hw_link *from, const void *packet, size_t size) {

@@ -5,7 +5,7 @@
 
 #include "transport/shm/kernel_copy.h"
 
-enum { MESSAGES = 40, SIZE = 400 * HW_KIB + 13 };
+enum { MESSAGES = 40, SIZE = 700 * HW_KIB + 13 };
 
 static void send_and_stay_away(struct hw_team *world, char *data) {
     for (int i = 0; i < MESSAGES; i++) {

@@ -3,7 +3,7 @@
 #include "job.h"
 #include "support/random.h"
 
-enum { COMMS = 3, SIZES = 4, LARGEST = 1 << 19, MOST = 5, UNSENT_TAG = SIZES };
+enum { COMMS = 3, SIZES = 4, LARGEST = 1 << 20, MOST = 5, UNSENT_TAG = SIZES };
 static const int sizes[SIZES] = {LARGEST, 40000, 3000, 8};
 
 static char out[LARGEST], in[COMMS][SIZES][MOST][LARGEST];

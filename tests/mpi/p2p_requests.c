@@ -104,6 +104,23 @@ static void peeking_leaves_requests_alone(void) {
     check_status(statuses, 0, 1, 1, false);
 }
 
+static void an_exchange_with_oneself_overtakes_nothing(void) {
+    int values[] = {1, 2, 3}, got = 0;
+    MPI_Status status;
+    MPI_Sendrecv(&values[0], 1, MPI_INT, rank, 4, in, 9, MPI_BYTE, rank, 4, WORLD, &status);
+    check_status(&status, rank, 4, sizeof(int), false);
+    CHECK(memcmp(in, &values[0], sizeof(int)) == 0);
+    MPI_Sendrecv_replace(values, 3, MPI_INT, 0, 4, 0, 4, SELF, &status);
+    check_status(&status, 0, 4, sizeof values, false);
+    CHECK_EQUAL(values[2], 3);
+
+    MPI_Send(&values[0], 1, MPI_INT, 0, 4, SELF);
+    MPI_Sendrecv(&values[1], 1, MPI_INT, 0, 4, &got, 1, MPI_INT, 0, 4, SELF, &status);
+    CHECK_EQUAL(got, 1);
+    MPI_Recv(&got, 1, MPI_INT, 0, 4, SELF, &status);
+    CHECK_EQUAL(got, 2);
+}
+
 static void cancelled_operations_leave_no_trace(void) {
     MPI_Request request;
     MPI_Status status;
@@ -365,6 +382,7 @@ int main(void) {
     cancelled_operations_leave_no_trace();
     operations_outlive_their_handles();
     exchanges_go_around_a_ring();
+    an_exchange_with_oneself_overtakes_nothing();
     waitany_finds_the_one_among_many();
     buffers_serve_until_flushed();
     a_buffer_never_fragments();

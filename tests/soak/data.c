@@ -27,7 +27,7 @@ uint64_t key_for(const struct worker *worker, int first, int second) {
 
 size_t draw_size(uint64_t *state, size_t limit) {
     static const size_t edges[] = {40,       64,       1 << 10,   8 << 10,   16 << 10,
-                                   32 << 10, 64 << 10, 128 << 10, 384 << 10, 512 << 10};
+                                   32 << 10, 64 << 10, 128 << 10, 512 << 10, 640 << 10};
     size_t size = random_size(state, random_below(state, 8) ? 16 : 22);
     if (random_below(state, 4) == 0)
         size = edges[random_below(state, COUNT_OF(edges))] - 2 + random_below(state, 5);

@@ -40,8 +40,20 @@ static void outflow_end(struct outflow *outflow) {
     free(outflow->copy);
 }
 
+/* As along a periodic dimension of one rank. */
+HW_INLINE bool turns_round(struct hw_team *team, const struct exchange *exchange) {
+    const struct transfer *out = &exchange->out, *in = &exchange->in;
+    return out->rank == team->rank && in->rank == out->rank && in->tag == out->tag &&
+           hw_exchange_own(team, out->rank, &out->buffer,
+                           exchange->replaces ? &out->buffer : &in->buffer);
+}
+
 HW_INLINE int send_and_receive(struct comm *comm, const struct exchange *exchange,
                                MPI_Status *status) {
+    const struct transfer *out = &exchange->out;
+    if (turns_round(comm->team, exchange))
+        return receive_conclude(comm, &exchange->in,
+                                (struct hw_status){out->rank, out->tag, out->buffer.size}, status);
     if (send_at_once(comm->team, exchange))
         return transfer_receive_wait(comm, &exchange->in, status);
 

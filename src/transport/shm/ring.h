@@ -27,7 +27,7 @@ enum {
     HW_RING_PAYLOAD_MAX = 2 * HW_PAYLOAD_MAX, /* a ring alone takes packets this long */
     HW_RING_SHORT_FRAME = 2 * HW_KIB,
     HW_RING_FRAME_MAX = HW_RING_PAYLOAD_MAX + 2 * HW_CACHE_LINE,
-    HW_RING_TRAYS = 4,
+    HW_RING_TRAYS = 8,
     HW_RING_LAP = 512 * HW_KIB,
     HW_RING_ROOM_STEP = HW_RING_LAP / 8,
 };

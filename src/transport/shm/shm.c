@@ -154,6 +154,10 @@ static void add_ring(struct hw_link *from, const void *packet) {
 }
 
 void hw_shm_deliver_tray(struct hw_link *from, const void *ticket) {
+    if (from->shuttle.has_cargo)
+        __builtin_prefetch(hw_ring_frame(from->reader.ring, from->reader.position));
+    else
+        hw_ring_prefetch_next(&from->reader, sizeof(struct hw_tray_ticket));
     struct hw_frame *tray = hw_trays_redeem(&from->trays, ticket);
     from->trays.in_hand = tray;
     hw_packet_handlers[tray->kind](from, tray->packet, tray->size);
