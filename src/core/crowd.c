@@ -11,6 +11,7 @@ enum {
     YIELDS_PER_SPREAD = 64,
     /* The scheduler may have had a reason, such as another job, so it is not overruled often. */
     TIME_BETWEEN_MOVES = 10 * HW_MILLISECOND,
+    TIME_AWAY = 100 * HW_MILLISECOND, /* from a core that a stranger has taken */
     /* A yield is lost if a stranger keeps the core for about a time slice. A rank that computes for
      * that long looks like one now and then, and a process that never waits does in every few. */
     LOST_YIELD = 600 * HW_MICROSECOND,
@@ -27,7 +28,7 @@ enum {
 
 static _Thread_local struct {
     unsigned count, suspicion;
-    uint64_t abstinence, resume_at, alone_until;
+    uint64_t abstinence, resume_at, alone_until, spread_at;
 } yields;
 
 static int nth_cpu(const cpu_set_t *cpus, int index) {
@@ -37,15 +38,25 @@ static int nth_cpu(const cpu_set_t *cpus, int index) {
     return cpu;
 }
 
+/* False unless this thread may use several cores, and ranks outnumber those. */
+static bool find_shared_cpus(cpu_set_t *allowed) {
+    return sched_getaffinity(0, sizeof *allowed, allowed) == 0 && CPU_COUNT(allowed) > 1 &&
+           CPU_COUNT(allowed) < hw_job.local_size;
+}
+
+/* The thread stays free to run on the others. */
+static void move_to(const cpu_set_t *wanted, const cpu_set_t *allowed) {
+    sched_setaffinity(0, sizeof *wanted, wanted);
+    sched_setaffinity(0, sizeof *allowed, allowed);
+}
+
 /* When ranks outnumber cores, a round lasts until every rank of the fullest core has had a turn.
  * The scheduler seldom evens out ranks that only yield, so each moves itself to a core of its own
- * choosing from time to time. It stays free to run on the others. Neighbours choose different
- * cores, so that one can answer while the other still runs. */
+ * choosing from time to time. Neighbours choose different cores, so that one can answer while the
+ * other still runs. */
 static HW_COLD void spread(uint64_t now) {
-    static _Thread_local uint64_t moved_at;
     cpu_set_t allowed;
-    if (now - moved_at < TIME_BETWEEN_MOVES || sched_getaffinity(0, sizeof allowed, &allowed) ||
-        CPU_COUNT(&allowed) >= hw_job.local_size)
+    if (now < yields.spread_at || !find_shared_cpus(&allowed))
         return;
     int home = nth_cpu(&allowed, hw_job.local_rank % CPU_COUNT(&allowed));
     if (home == sched_getcpu())
@@ -53,18 +64,31 @@ static HW_COLD void spread(uint64_t now) {
     cpu_set_t only_home;
     CPU_ZERO(&only_home);
     CPU_SET(home, &only_home);
-    sched_setaffinity(0, sizeof only_home, &only_home);
-    sched_setaffinity(0, sizeof allowed, &allowed);
-    moved_at = now;
+    move_to(&only_home, &allowed);
+    yields.spread_at = now + TIME_BETWEEN_MOVES;
+}
+
+/* One rank beside a stranger holds up every round for a time slice. A fuller core costs it only
+ * some switches. */
+static void leave_core(void) {
+    cpu_set_t allowed;
+    if (!find_shared_cpus(&allowed))
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR(sched_getcpu(), &others);
+    move_to(&others, &allowed);
 }
 
 static HW_COLD void note_loss(uint64_t now) {
+    if (hw_crowded)
+        leave_core();
     yields.suspicion = (unsigned)hw_min(yields.suspicion + SUSPICION_PER_LOSS, CERTAINTY);
-    if (yields.suspicion < CERTAINTY)
-        return;
-    yields.abstinence =
-        hw_min(hw_max(2 * yields.abstinence, SHORTEST_ABSTINENCE), LONGEST_ABSTINENCE);
-    yields.resume_at = now + yields.abstinence;
+    if (yields.suspicion == CERTAINTY) {
+        yields.abstinence =
+            hw_min(hw_max(2 * yields.abstinence, SHORTEST_ABSTINENCE), LONGEST_ABSTINENCE);
+        yields.resume_at = now + yields.abstinence;
+    }
+    yields.spread_at = hw_max(now, yields.resume_at) + TIME_AWAY;
 }
 
 /* Yields, and returns the time after. Ranks that compute in turn make a yield long too, but then
