@@ -3,6 +3,10 @@
 #include "coll/edges.h"
 #include "core/attend.h"
 
+/* A post that is slow to come may be from a distant core. It then pays to ask for many lines at
+ * once, where between near cores that only delays the copy. */
+enum { FAR_LOOKS = 5, FETCHED_AT_ONCE = 8 * HW_KIB };
+
 /* Between two ranks, every kind comes down to this. */
 struct deal {
     size_t size; /* of what is given */
@@ -128,10 +132,14 @@ HW_INLINE bool suits(const struct hw_slots *slots, const struct hw_coll_call *ca
 }
 
 HW_INLINE void copy(char *to, const char *from, size_t size) {
+    /* The C library's string instruction takes this long to make up for its start. */
+    enum { STRING_COPY = 2 * HW_KIB, LONG_STRING_COPY = 12 * HW_KIB };
     if (HW_LIKELY(size == sizeof(uint64_t)))
         memcpy(to, from, sizeof(uint64_t));
     else if (size == sizeof(uint32_t))
         memcpy(to, from, sizeof(uint32_t));
+    else if (size >= STRING_COPY && size < LONG_STRING_COPY)
+        hw_copy(to, from, size);
     else if (size)
         memcpy(to, from, size);
 }
@@ -139,25 +147,29 @@ HW_INLINE void copy(char *to, const char *from, size_t size) {
 /* `stated` is the size that a post states. */
 HW_INLINE void give(struct hw_slots *slots, const struct deal *deal, size_t stated) {
     if (HW_LIKELY(hw_slots_cell_suits(slots, deal->size))) {
-        copy((char *)&slots->cell_out, deal->given, deal->size);
-        hw_slots_publish_cell(slots, stated);
+        uint64_t word = 0;
+        copy((char *)&word, deal->given, deal->size);
+        hw_slots_publish_cell(slots, word, stated);
     } else {
         char *payload = deal->size <= HW_SLOT_PAYLOAD ? hw_slot_of(slots, slots->rank)->payload
                                                       : hw_slots_give_up_tray(slots);
         copy(payload, deal->given, deal->size);
         hw_slots_publish(slots, payload, stated);
     }
-    hw_bell_ring(slots->bells[!slots->rank]);
+    hw_bell_ring(slots->other.bell);
 }
 
 /* A look takes the cells' line from the other rank, which may be about to post twice more on it. So
- * the first wait is longer. If the line is slow to come, later looks fetch it ready for writing. */
+ * the first wait is as long as that takes, for which the processor's pause is too coarse. The line
+ * is then fetched ready for this rank's own next post. */
 HW_INLINE void pause_after(unsigned looks, const struct hw_cell *cell) {
-    enum { PLAIN_LOOKS = 2 };
-    hw_cpu_relax();
+    enum { FIRST_WAIT_CYCLES = 192 };
     if (looks == 0 && cell)
+        for (int cycle = 0; cycle < FIRST_WAIT_CYCLES; cycle++)
+            __asm__ volatile("");
+    else
         hw_cpu_relax();
-    if (looks >= PLAIN_LOOKS && cell)
+    if (cell)
         hw_prefetch_to_write(cell);
 }
 
@@ -165,8 +177,8 @@ HW_INLINE void pause_after(unsigned looks, const struct hw_cell *cell) {
 HW_INLINE const char *look(struct hw_slots *slots, size_t size, size_t stated, unsigned spins) {
     uint64_t stamp = hw_slots_stamp(slots);
     const struct hw_cell *cell =
-        size <= sizeof cell->payload ? hw_cell_of(slots, !slots->rank) : NULL;
-    const struct hw_slot *slot = hw_slot_of(slots, !slots->rank);
+        size <= sizeof cell->payload ? &slots->other.cells[slots->round % 2] : NULL;
+    const struct hw_slot *slot = &slots->other.slots[slots->round % HW_SLOTS];
     size_t used = size <= HW_SLOT_PAYLOAD ? offsetof(struct hw_slot, payload) + size : 0;
     for (unsigned looks = 0;; pause_after(looks++, cell)) {
         if (cell && atomic_load_explicit(&cell->stamp, memory_order_acquire) == stamp + stated) {
@@ -178,6 +190,9 @@ HW_INLINE const char *look(struct hw_slots *slots, size_t size, size_t stated, u
             __builtin_prefetch((const char *)slot + at);
         if (atomic_load_explicit(&slot->stamp, memory_order_acquire) == stamp) {
             struct hw_post post = hw_slots_read_slot(slots, !slots->rank);
+            if (looks >= FAR_LOOKS && size > HW_SLOT_PAYLOAD)
+                for (size_t at = 0; at < hw_min(size, FETCHED_AT_ONCE); at += HW_CACHE_LINE)
+                    __builtin_prefetch(post.payload + at);
             return post.size == stated ? post.payload : NULL;
         }
         if (looks == spins)
@@ -247,6 +262,12 @@ HW_INLINE enum hw_pair_outcome advance(struct hw_collectives *state,
         return carry_out(state, call, kind, evened(deal, call, deal.size), spins);
     /* The commonest size gets a copy of the code in which it is a constant. */
     return carry_out(state, call, kind, evened(deal, call, sizeof(uint64_t)), spins);
+}
+
+const char *hw_pair_await_word(struct hw_slots *slots, size_t stated, unsigned spins) {
+    const char *theirs = look(slots, sizeof(uint64_t), stated, spins);
+    slots->is_half_done = !theirs;
+    return theirs;
 }
 
 #define SPECIALIZED(name, kind)                                                         \

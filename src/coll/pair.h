@@ -19,6 +19,10 @@ typedef enum hw_pair_outcome hw_pair_call(struct hw_collectives *state,
                                           const struct hw_coll_call *call, unsigned spins);
 extern hw_pair_call *const hw_pair_calls[HW_COLL_KINDS];
 
+/* For words.c: the other's payload, whose post states this size. Else NULL, and the call counts as
+ * posted. */
+const char *hw_pair_await_word(struct hw_slots *slots, size_t stated, unsigned spins);
+
 HW_INLINE enum hw_pair_outcome hw_pair_advance(struct hw_collectives *state,
                                                const struct hw_coll_call *call, unsigned spins) {
     return state->is_pair ? hw_pair_calls[call->kind](state, call, spins) : HW_PAIR_UNSUITED;

@@ -6,10 +6,11 @@
 #include "coll/plan.h"
 #include "coll/slots.h"
 #include "coll/state.h"
+#include "coll/words.h"
 #include "core/wait.h"
 
 /* A blocking call first watches only its slots, for about as long as a punctual rank can take. */
-enum { SPINS = 32 };
+enum { SPINS = HW_PATIENTLY };
 
 struct hw_coll_run {
     struct hw_coll_run *next_spare;
@@ -142,13 +143,8 @@ static void poll_now_and_then(struct hw_team *team) {
         hw_lane_poll(team->lane, NULL);
 }
 
-HW_INLINE bool has_queue(const struct hw_collectives *state) {
-    /* Acquire: another thread's poll may have ended the last call, and changed the state. */
-    return atomic_load_explicit(&state->has_queue, memory_order_acquire);
-}
-
 bool hw_coll_is_idle(const struct hw_team *team) {
-    return !team->collectives || !has_queue(team->collectives);
+    return !team->collectives || !hw_collectives_have_queue(team->collectives);
 }
 
 static const struct hw_team *team_of_task(const struct hw_task *task) {
@@ -162,7 +158,7 @@ __attribute__((constructor)) static void offer_descriptions(void) {
 
 bool hw_coll_try(struct hw_team *team, const struct hw_coll_call *call) {
     struct hw_collectives *state = hw_collectives_of(team);
-    if (has_queue(state) || hw_pair_advance(state, call, 0) != HW_PAIR_FINISHED)
+    if (hw_collectives_have_queue(state) || hw_pair_advance(state, call, 0) != HW_PAIR_FINISHED)
         return false;
     poll_now_and_then(team);
     return true;
@@ -173,7 +169,7 @@ void hw_coll_start(struct hw_coll *coll, struct hw_team *team, struct hw_complet
     coll->team = team;
     coll->run = NULL;
     coll->pair_polls = SPINS;
-    if (!has_queue(state) && advance_call(coll) == HW_FINISHED) {
+    if (!hw_collectives_have_queue(state) && advance_call(coll) == HW_FINISHED) {
         poll_now_and_then(team);
         return;
     }
@@ -213,16 +209,24 @@ HW_NOINLINE static void run_plan(struct hw_team *team, const struct hw_coll_call
     poll_now_and_then(team);
 }
 
+HW_INLINE void run_on_slots(struct hw_team *team, struct hw_slots_call *call) {
+    if (hw_crowded) {
+        hw_slots_run_in_crowd(call);
+        return;
+    }
+    call->spins = call->has_posted ? 0 : SPINS;
+    struct hw_waiter waiter = hw_waiter(team->lane);
+    for (enum hw_progress progress; (progress = hw_slots_advance(call)) != HW_FINISHED;)
+        pause_after(&waiter, team, progress);
+}
+
 HW_NOINLINE static void run_in_general(struct hw_team *team, const struct hw_coll_call *call) {
     struct hw_collectives *state = hw_collectives_of(team);
     struct hw_slots_call on_slots;
-    if (HW_UNLIKELY(has_queue(state))) {
+    if (HW_UNLIKELY(hw_collectives_have_queue(state))) {
         run_in_turn(team, call);
     } else if (state->slots && hw_slots_begin(&on_slots, team, call, hw_signature_what(call))) {
-        on_slots.spins = hw_crowded || on_slots.has_posted ? 0 : SPINS;
-        struct hw_waiter waiter = hw_waiter(team->lane);
-        for (enum hw_progress progress; (progress = hw_slots_advance(&on_slots)) != HW_FINISHED;)
-            pause_after(&waiter, team, progress);
+        run_on_slots(team, &on_slots);
     } else {
         run_plan(team, call);
     }
@@ -230,7 +234,7 @@ HW_NOINLINE static void run_in_general(struct hw_team *team, const struct hw_col
 
 void hw_coll_run(struct hw_team *team, const struct hw_coll_call *call) {
     struct hw_collectives *state = team->collectives;
-    if (!state || has_queue(state) ||
+    if (!state || hw_collectives_have_queue(state) ||
         hw_pair_advance(state, call, hw_crowded ? 0 : SPINS) != HW_PAIR_FINISHED)
         run_in_general(team, call);
 }

@@ -1,4 +1,4 @@
-#include "coll/coll.h"
+#include "coll/words.h"
 
 static struct hw_buffer find_listed(const struct hw_parts *parts, int index) {
     return ((const struct hw_buffer *)parts->context)[index];
@@ -10,10 +10,14 @@ struct hw_parts hw_parts_listed(const struct hw_buffer *list) {
 
 void hw_coll_barrier(struct hw_team *team) {
     static const struct hw_coll_call barrier = {.kind = HW_COLL_BARRIER};
-    hw_coll_run(team, &barrier);
+    if (team->size != 2 || !hw_word_barrier(team, HW_PATIENTLY))
+        hw_coll_run(team, &barrier);
 }
 
 void hw_coll_broadcast(struct hw_team *team, void *data, size_t size, int root) {
+    if (team->size == 2 && hw_coll_is_word(size) &&
+        hw_word_broadcast(team, data, size, root, HW_PATIENTLY))
+        return;
     struct hw_coll_call call;
     hw_coll_call_init(&call, HW_COLL_BROADCAST);
     call.root = root;
@@ -33,6 +37,9 @@ void hw_coll_allgather(struct hw_team *team, void *all, const void *mine, size_t
 void hw_coll_allreduce(struct hw_team *team, void *result, const void *mine, size_t count,
                        enum hw_op op, enum hw_type type) {
     struct hw_reduction reduction = hw_reduction_of(op, type);
+    if (team->size == 2 && count == 1 && hw_coll_is_word(reduction.item_size) &&
+        hw_word_allreduce(team, result, mine, reduction.item_size, reduction.kernel, HW_PATIENTLY))
+        return;
     struct hw_coll_call call;
     hw_coll_call_init(&call, HW_COLL_ALLREDUCE);
     hw_parts_set(&call.send, hw_bytes(mine, count * reduction.item_size));

@@ -19,6 +19,12 @@ HW_INLINE bool hw_kind_reduces(enum hw_coll_kind kind) {
     return kind >= HW_COLL_REDUCE;
 }
 
+/* Whether some rank can end such a call before another has begun it. */
+HW_INLINE bool hw_kind_may_run_ahead(enum hw_coll_kind kind) {
+    return (kind > HW_COLL_BARRIER && kind < HW_COLL_ALLGATHER) || kind == HW_COLL_REDUCE ||
+           kind >= HW_COLL_SCAN;
+}
+
 HW_INLINE size_t hw_signature_size(const struct hw_coll_call *call, int rank) {
     if (hw_kind_reduces(call->kind))
         return call->send.buffer.size;

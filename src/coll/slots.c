@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "coll/state.h"
 #include "core/wait.h"
+#include "data/bulk.h"
 
 enum {
     /* An audit takes lines from the other rank's cache, so only a long wait makes one. */
@@ -14,6 +15,8 @@ enum {
     POLLS_PER_LOOK = 64,
     FAST_POLLS = 512,
     SHORT_LAP = 32 * HW_KIB,
+    POSTS_PER_LAP = 4, /* at least, for a rank that may run ahead */
+    OWN_PIECE = 16 * HW_KIB,
 };
 
 static uint64_t mark_of(const struct hw_logged_call *entry) {
@@ -98,12 +101,16 @@ static void set_stalled(struct hw_slots *slots, bool is_stalled) {
     slots->is_stalled = is_stalled;
 }
 
-static bool may_run_ahead(enum hw_coll_kind kind) {
-    return kind < HW_COLL_ALLGATHER || kind == HW_COLL_REDUCE || kind >= HW_COLL_SCAN;
+/* A new page takes as long as some tens of copies into it. So a rank that could use the whole ring
+ * to run ahead keeps to the pages that it has, until it really is that far ahead. */
+static size_t lap_for(const struct hw_slots_call *call, size_t length) {
+    if (length * POSTS_PER_LAP <= SHORT_LAP || !hw_kind_may_run_ahead(call->call->kind))
+        return SHORT_LAP + length - 1;
+    return hw_max(length * POSTS_PER_LAP, call->slots->populated);
 }
 
-/* Posts go back to the ring's start as soon as they can, so the rest costs no memory; except long
- * ones of a rank that could use it to run ahead. The last round's post always stays intact. */
+/* Posts go back to the ring's start after a lap, if that is free, so the rest costs no memory. The
+ * last round's post always stays intact. */
 static uint64_t choose_start(const struct hw_slots_call *call, size_t length) {
     const struct hw_slots *slots = call->slots;
     uint64_t head = slots->ring_head;
@@ -111,8 +118,7 @@ static uint64_t choose_start(const struct hw_slots_call *call, size_t length) {
     if (head + length > next_lap)
         return next_lap;
     uint64_t previous = slots->ring_starts[(slots->round - 1) % HW_SLOTS];
-    bool needs_lap = length > SHORT_LAP / 4 && may_run_ahead(call->call->kind);
-    bool goes_back = length && !needs_lap && head % HW_SLOTS_RING >= SHORT_LAP &&
+    bool goes_back = length && head % HW_SLOTS_RING + length > lap_for(call, length) &&
                      has_room(slots, next_lap + length) &&
                      next_lap + length - previous <= HW_SLOTS_RING;
     return goes_back ? next_lap : head;
@@ -191,6 +197,8 @@ bool hw_slots_begin(struct hw_slots_call *on_slots, struct hw_team *team,
     on_slots->done = 0;
     on_slots->ungiven = 0;
     on_slots->untaken = 0;
+    on_slots->own_copy.size = 0;
+    on_slots->awaited = 0;
     on_slots->spins = 0;
     on_slots->rereads_posts = false;
     begin_round(on_slots);
@@ -201,13 +209,23 @@ bool hw_slots_begin(struct hw_slots_call *on_slots, struct hw_team *team,
         slots->is_half_done = false;
         on_slots->signature = (struct hw_signature){team->collectives->sequence, what, size};
         on_slots->has_posted = true;
-        on_slots->awaited = 0;
         return true;
     }
     on_slots->signature = hw_collectives_sign(team->collectives, what, size);
     hw_slots_digest(slots, what, on_slots->shape);
     hw_slots_log(slots, on_slots->signature);
     return true;
+}
+
+static void copy_own(struct hw_own_copy *copy, size_t most) {
+    size_t size = hw_min(copy->size, most);
+    if (copy->is_uncached)
+        hw_copy_streaming_ahead(copy->to, copy->from, size);
+    else
+        hw_copy_in_bulk(copy->to, copy->from, size);
+    copy->to += size;
+    copy->from += size;
+    copy->size -= size;
 }
 
 enum hw_progress hw_slots_advance(struct hw_slots_call *call) {
@@ -218,13 +236,20 @@ enum hw_progress hw_slots_advance(struct hw_slots_call *call) {
             call->awaited = 0;
         }
         if (!call->has_posted || !call->algorithm->take(call)) {
+            if (HW_UNLIKELY(call->own_copy.size)) {
+                copy_own(&call->own_copy, OWN_PIECE);
+                continue;
+            }
             if (HW_UNLIKELY(++call->idle_polls % POLLS_PER_CLOCK == 0 || has_slept(call->slots)))
                 audit_if_late(call);
             return call->ungiven + call->untaken == unpiped ? progress : HW_ADVANCED;
         }
         hw_slots_finish_round(call->slots);
         if (HW_LIKELY(call->done >= call->size))
-            return HW_FINISHED;
+            break;
         begin_round(call);
     }
+    if (HW_UNLIKELY(call->own_copy.size))
+        copy_own(&call->own_copy, SIZE_MAX);
+    return HW_FINISHED;
 }

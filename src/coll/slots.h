@@ -65,6 +65,8 @@ struct hw_board {
     struct hw_slot slots[HW_SLOTS];
     HW_OWN_LINE _Atomic uint64_t finished; /* rounds */
     _Atomic uint64_t ended_at;             /* 0, or one past the sequence of its last call */
+    atomic_bool has_yielded;               /* see slots_crowd.c */
+    HW_OWN_LINE atomic_int cpu;            /* where it last waited in a crowd */
     HW_OWN_LINE struct hw_logged_call log[HW_LOGGED_CALLS];
     HW_OWN_LINE char ring[HW_SLOTS_RING];
 };
@@ -80,6 +82,12 @@ struct hw_slots_block {
 struct hw_slots {
     struct hw_slots_block *shared;
     struct hw_board *own;
+    struct hw_cell *own_cells; /* in a team of two, like the following */
+    struct {
+        struct hw_cell *cells;
+        struct hw_slot *slots;
+        struct hw_bell *bell;
+    } other;
     int rank, size;
     uint64_t round, digest;
     uint64_t finished_by_all;         /* as far as this rank knows */
@@ -105,6 +113,15 @@ struct hw_slots {
     struct hw_bell *bells[]; /* of each rank */
 };
 
+/* What is left to copy of a long part that a rank sends to itself. Nobody waits for that, so it is
+ * done while this rank waits for others, or else last. */
+struct hw_own_copy {
+    char *to;
+    const char *from;
+    size_t size;
+    bool is_uncached;
+};
+
 struct hw_slots_call;
 
 /* Each function returns false if it must be called again. */
@@ -125,7 +142,8 @@ struct hw_slots_call {
     char *posted;            /* this rank's latest payload */
     char *kept;              /* in an earlier one; see slots_reduce.c */
     size_t ungiven, untaken; /* bytes that have yet to pass its pipes; see edges.h */
-    int awaited;             /* the ranks before this one have posted */
+    struct hw_own_copy own_copy;
+    int awaited; /* the ranks before this one have posted */
     bool has_posted;
     bool rereads_posts; /* its own, which therefore cannot go on trays */
     unsigned spins;     /* looks at posts that may still be made without polling anything else */
@@ -137,6 +155,8 @@ struct hw_slots_call {
 bool hw_slots_begin(struct hw_slots_call *on_slots, struct hw_team *team,
                     const struct hw_coll_call *call, uint32_t what);
 enum hw_progress hw_slots_advance(struct hw_slots_call *call);
+/* Advances the call to its end, when ranks outnumber cores. */
+void hw_slots_run_in_crowd(struct hw_slots_call *call);
 
 bool hw_slots_post_flag(struct hw_slots_call *call);
 
@@ -181,10 +201,6 @@ HW_INLINE void hw_slots_log(struct hw_slots *slots, struct hw_signature signatur
 /* How many rounds the slowest rank may be behind. */
 HW_INLINE uint64_t hw_slots_lead(const struct hw_slots *slots) {
     return slots->round - slots->finished_by_all;
-}
-
-HW_INLINE struct hw_cell *hw_cell_of(const struct hw_slots *slots, int rank) {
-    return &slots->shared->cells[rank][slots->round % 2];
 }
 
 /* In a team of two. */
@@ -253,10 +269,10 @@ HW_INLINE char *hw_slots_reserve(struct hw_slots_call *call, size_t size) {
 }
 
 /* The releases here pair with the acquires of those who look for posts. */
-HW_INLINE void hw_slots_publish_cell(struct hw_slots *slots, size_t size) {
-    struct hw_cell *cell = hw_cell_of(slots, slots->rank);
+HW_INLINE void hw_slots_publish_cell(struct hw_slots *slots, uint64_t payload, size_t size) {
+    struct hw_cell *cell = &slots->own_cells[slots->round % 2];
     uint64_t stamp = hw_slots_stamp(slots) + size;
-    cell->payload = slots->cell_out;
+    cell->payload = payload;
     atomic_store_explicit(&cell->stamp, stamp, memory_order_release);
 }
 
@@ -278,7 +294,7 @@ enum { HW_EVERY_RANK = -1 };
 HW_INLINE void hw_slots_post(struct hw_slots_call *call, size_t size, int reader) {
     struct hw_slots *slots = call->slots;
     if (call->posted == (char *)&slots->cell_out)
-        hw_slots_publish_cell(slots, size);
+        hw_slots_publish_cell(slots, slots->cell_out, size);
     else
         hw_slots_publish(slots, call->posted, size);
     if (slots->size == 2)
@@ -293,7 +309,7 @@ HW_INLINE void hw_slots_post(struct hw_slots_call *call, size_t size, int reader
 HW_INLINE bool hw_slots_has_posted(struct hw_slots *slots, int rank) {
     uint64_t stamp = hw_slots_stamp(slots);
     if (slots->size == 2) {
-        struct hw_cell *cell = hw_cell_of(slots, rank);
+        struct hw_cell *cell = &slots->other.cells[slots->round % 2];
         slots->cell_size = atomic_load_explicit(&cell->stamp, memory_order_acquire) - stamp;
         slots->cell_came = slots->cell_size < HW_STAMP_STEP;
         if (slots->cell_came) {

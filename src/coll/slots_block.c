@@ -81,6 +81,12 @@ static struct hw_slots *map(struct hw_team *team, uint64_t offset) {
     slots->block = block;
     for (int rank = 0; rank < team->size; rank++)
         slots->bells[rank] = &hw_arena_members[hw_peer_local_rank(hw_team_peer(team, rank))].bell;
+    if (ranks == 2) {
+        slots->own_cells = slots->shared->cells[team->rank];
+        slots->other.cells = slots->shared->cells[!team->rank];
+        slots->other.slots = slots->shared->boards[!team->rank].slots;
+        slots->other.bell = slots->bells[!team->rank];
+    }
     return slots;
 }
 

@@ -107,16 +107,17 @@ static bool post_table(struct hw_slots_call *call, int count) {
     return true;
 }
 
-HW_INLINE void copy_own(const struct hw_slots_call *call, struct hw_buffer to,
-                        struct hw_buffer from) {
-    if (HW_UNLIKELY(to.size >= HW_UNCACHED_PART) && to.size == from.size && !to.layout &&
-        !from.layout && to.base != from.base)
-        hw_copy_streaming_ahead(to.base, from.base, to.size);
-    else
+HW_INLINE void copy_own(struct hw_slots_call *call, struct hw_buffer to, struct hw_buffer from) {
+    if (HW_LIKELY(to.size <= HW_ONE_WAY_PIECE) || to.size != from.size || to.layout ||
+        from.layout || to.base == from.base || call->own_copy.size) {
         hw_copy_own_part(call->slots->team, call->call, call->signature.what, to, from);
+        return;
+    }
+    call->own_copy = (struct hw_own_copy){to.base, from.base, to.size, to.size >= HW_UNCACHED_PART};
+    call->spins = 0;
 }
 
-static void copy_own_parts(const struct hw_slots_call *call) {
+static void copy_own_parts(struct hw_slots_call *call) {
     const struct hw_coll_call *asked = call->call;
     const struct hw_slots *slots = call->slots;
     if (asked->neighbors) {

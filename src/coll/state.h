@@ -44,6 +44,11 @@ HW_INLINE struct hw_collectives *hw_collectives_of(struct hw_team *team) {
     return HW_LIKELY(team->collectives) ? team->collectives : hw_collectives_create(team);
 }
 
+HW_INLINE bool hw_collectives_have_queue(const struct hw_collectives *state) {
+    /* Acquire: another thread's poll may have ended the last call, and changed the state. */
+    return atomic_load_explicit(&state->has_queue, memory_order_acquire);
+}
+
 /* Counts a call on the team. */
 HW_INLINE struct hw_signature hw_collectives_sign(struct hw_collectives *state, uint32_t what,
                                                   size_t size) {

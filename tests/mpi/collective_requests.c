@@ -56,6 +56,42 @@ static void barrier_waits_for_all(void) {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+/* Posts go round a part of the ring, which grows with their size and with the root's lead. */
+static void laps_of_the_ring(void) {
+    enum { MOST = 40000 };
+    static int values[MOST];
+    for (int count = 2100; count < MOST; count += count / 2) {
+        for (int call = 0; call < 24; call++) {
+            for (int i = 0; rank == 0 && i < count; i++)
+                values[i] = call * MOST + i;
+            if (call == 12 && rank == size - 1)
+                usleep(300);
+            MPI_Bcast(values, count, MPI_INT, 0, MPI_COMM_WORLD);
+            for (int i = 0; i < count; i += 13)
+                CHECK_EQUAL(values[i], call * MOST + i);
+            if (call < 12)
+                MPI_Barrier(MPI_COMM_WORLD);
+        }
+    }
+}
+
+/* A root copies its own long part while it waits, or else after the others' parts. */
+static void own_part_early_and_late(void) {
+    enum { COUNT = 50001 };
+    static int mine[COUNT];
+    int *all = calloc((size_t)size * COUNT, sizeof *all);
+    for (int late = 0; late < size; late++) {
+        for (int i = 0; i < COUNT; i++)
+            mine[i] = rank * COUNT + i + late;
+        if (rank == late)
+            usleep(1000);
+        MPI_Gather(mine, COUNT, MPI_INT, all, COUNT, MPI_INT, 0, MPI_COMM_WORLD);
+        for (int i = 0; rank == 0 && i < size * COUNT; i++)
+            CHECK_EQUAL(all[i], i + late);
+    }
+    free(all);
+}
+
 /* The root fills its slots and sleeps, and the late rank must wake it. */
 static void root_runs_ahead(void) {
     if (rank == size - 1)
@@ -205,6 +241,8 @@ int main(int argc, char **argv) {
     many_outstanding();
     blocking_calls_overtake();
     barrier_waits_for_all();
+    laps_of_the_ring();
+    own_part_early_and_late();
     root_runs_ahead();
     persistent_in_any_order();
     slots_run_out();

@@ -1,5 +1,5 @@
 /* Barrier, allgather and alltoall. */
-#include "mpi/coll/parts.h"
+#include "mpi/coll/words.h"
 
 HW_INLINE int barrier(const struct form *form, MPI_Comm handle) {
     struct comm *comm = NEED_COMM(handle);
@@ -8,6 +8,8 @@ HW_INLINE int barrier(const struct form *form, MPI_Comm handle) {
         hw_coll_barrier(comm->team);
         return MPI_SUCCESS;
     }
+    if (form->kind == NONBLOCKING && try_barrier(form, comm))
+        return MPI_SUCCESS;
     return submit(form, comm, &(struct hw_coll_call){.kind = HW_COLL_BARRIER});
 }
 
@@ -41,6 +43,8 @@ HW_INLINE int allgather(const struct form *form, MPI_Comm handle, struct side *s
 HW_INLINE int alltoall(const struct form *form, MPI_Comm handle, struct side *send,
                        struct side *receive) {
     struct comm *comm = NEED_COMM(handle);
+    if (try_alltoall(form, comm, send, receive))
+        return MPI_SUCCESS;
     struct hw_coll_call call;
     hw_coll_call_init(&call, HW_COLL_ALLTOALL);
     call.is_uneven = receive->shape != EVEN;

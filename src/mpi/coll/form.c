@@ -67,7 +67,6 @@ static int start(struct request *request) {
     return MPI_SUCCESS;
 }
 
-static const struct request_class ended; /* within its call, which leaves nothing to keep */
 static const struct request_class nonblocking = {.report = report, .release = release};
 static const struct request_class persistent = {
     .report = report, .release = release_persistent, .start = start};
@@ -146,7 +145,7 @@ int submit_request(struct form form, struct comm *comm, const struct hw_coll_cal
         (void)NEED(comm, KIND_INFO, form.info);
     if (form.kind == NONBLOCKING && comm->nonblocking_local &&
         !hw_event_is_wanted(HW_EVENT_COLLECTIVE) && hw_coll_try(comm->nonblocking_local, call)) {
-        request_create(&ended, comm, form.request);
+        *form.request = REQUEST_DONE;
         return MPI_SUCCESS;
     }
     struct request *request =

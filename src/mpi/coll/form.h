@@ -3,7 +3,8 @@
  *
  *   rooted.c     broadcast, gather and scatter       reduce.c      reductions and scans
  *   exchange.c   barrier, allgather and alltoall     neighbor.c    on a topology
- *   parts.h      buffers with a part for each rank   form.c        requests */
+ *   parts.h      buffers with a part for each rank   form.c        requests
+ *   words.h      a short cut for two ranks */
 #pragma once
 
 #include "base/events.h"

@@ -1,5 +1,5 @@
 /* Reductions and scans. A `side` here is the receive buffer; the send buffer has its type. */
-#include "mpi/coll/parts.h"
+#include "mpi/coll/words.h"
 
 /* Checks the buffers that this rank uses, and the operation. */
 HW_INLINE int take_operands(struct comm *comm, const void *input, bool sends,
@@ -38,6 +38,8 @@ HW_INLINE int reduce_everywhere(const struct form *form, MPI_Comm handle, enum h
     struct comm *comm = NEED_COMM(handle);
     if (kind != HW_COLL_ALLREDUCE)
         REQUIRE_INTRA(comm);
+    else if (try_allreduce(form, comm, input, output, op))
+        return MPI_SUCCESS;
     struct hw_coll_call call;
     hw_coll_call_init(&call, kind);
     struct hw_reduction reduction;

@@ -1,9 +1,11 @@
 /* Broadcast, gather and scatter. */
-#include "mpi/coll/parts.h"
+#include "mpi/coll/words.h"
 
 HW_INLINE int broadcast(const struct form *form, MPI_Comm handle, const struct side *data,
                         int root) {
     struct comm *comm = NEED_COMM(handle);
+    if (try_broadcast(form, comm, data, root))
+        return MPI_SUCCESS;
     struct hw_coll_call call;
     hw_coll_call_init(&call, HW_COLL_BROADCAST);
     struct role role;
