@@ -11,7 +11,11 @@ enum {
     YIELDS_PER_SPREAD = 64,
     /* The scheduler may have had a reason, such as another job, so it is not overruled often. */
     TIME_BETWEEN_MOVES = 10 * HW_MILLISECOND,
-    TIME_AWAY = 100 * HW_MILLISECOND, /* from a core that a stranger has taken */
+    /* A rank stays away from a stranger for longer each time that it is soon met again. */
+    SHORTEST_ABSENCE = HW_MILLISECOND,
+    LONGEST_ABSENCE = 256 * HW_MILLISECOND,
+    ABSENCE_GROWTH = 4,
+    SOON = 2 * TIME_BETWEEN_MOVES,
     /* A yield is lost if a stranger keeps the core for about a time slice. A rank that computes for
      * that long looks like one now and then, and a process that never waits does in every few. */
     LOST_YIELD = 600 * HW_MICROSECOND,
@@ -28,7 +32,8 @@ enum {
 
 static _Thread_local struct {
     unsigned count, suspicion;
-    uint64_t abstinence, resume_at, alone_until, spread_at;
+    uint64_t abstinence, resume_at, alone_until;
+    uint64_t absence, absent_until, spread_at;
 } yields;
 
 static int nth_cpu(const cpu_set_t *cpus, int index) {
@@ -56,7 +61,7 @@ static void move_to(const cpu_set_t *wanted, const cpu_set_t *allowed) {
  * other still runs. */
 static HW_COLD void spread(uint64_t now) {
     cpu_set_t allowed;
-    if (now < yields.spread_at || !find_shared_cpus(&allowed))
+    if (now < hw_max(yields.spread_at, yields.absent_until) || !find_shared_cpus(&allowed))
         return;
     int home = nth_cpu(&allowed, hw_job.local_rank % CPU_COUNT(&allowed));
     if (home == sched_getcpu())
@@ -70,7 +75,11 @@ static HW_COLD void spread(uint64_t now) {
 
 /* One rank beside a stranger holds up every round for a time slice. A fuller core costs it only
  * some switches. */
-static void leave_core(void) {
+static void leave_core(uint64_t now) {
+    yields.absence = now < yields.absent_until + SOON
+                         ? hw_min(ABSENCE_GROWTH * yields.absence, LONGEST_ABSENCE)
+                         : SHORTEST_ABSENCE;
+    yields.absent_until = hw_max(now, yields.resume_at) + yields.absence;
     cpu_set_t allowed;
     if (!find_shared_cpus(&allowed))
         return;
@@ -80,15 +89,14 @@ static void leave_core(void) {
 }
 
 static HW_COLD void note_loss(uint64_t now) {
-    if (hw_crowded)
-        leave_core();
     yields.suspicion = (unsigned)hw_min(yields.suspicion + SUSPICION_PER_LOSS, CERTAINTY);
     if (yields.suspicion == CERTAINTY) {
         yields.abstinence =
             hw_min(hw_max(2 * yields.abstinence, SHORTEST_ABSTINENCE), LONGEST_ABSTINENCE);
         yields.resume_at = now + yields.abstinence;
     }
-    yields.spread_at = hw_max(now, yields.resume_at) + TIME_AWAY;
+    if (hw_crowded)
+        leave_core(now);
 }
 
 /* Yields, and returns the time after. Ranks that compute in turn make a yield long too, but then
