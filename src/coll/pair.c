@@ -3,6 +3,8 @@
 #include "coll/edges.h"
 #include "core/attend.h"
 
+#include <limits.h>
+
 /* A post that is slow to come may be from a distant core. It then pays to ask for many lines at
  * once, where between near cores that only delays the copy. */
 enum { FAR_LOOKS = 5, FETCHED_AT_ONCE = 8 * HW_KIB };
@@ -144,12 +146,21 @@ HW_INLINE void copy(char *to, const char *from, size_t size) {
         memcpy(to, from, size);
 }
 
+/* Builds it in a register, since a load of what narrower stores have written must wait for them. */
+HW_INLINE uint64_t word_of(const char *bytes, size_t size) {
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first byte is the lowest");
+    uint64_t word = 0;
+    if (size == sizeof word)
+        memcpy(&word, bytes, sizeof word);
+    for (size_t i = 0; size < sizeof word && i < size; i++)
+        word |= (uint64_t)(uint8_t)bytes[i] << CHAR_BIT * i;
+    return word;
+}
+
 /* `stated` is the size that a post states. */
 HW_INLINE void give(struct hw_slots *slots, const struct deal *deal, size_t stated) {
     if (HW_LIKELY(hw_slots_cell_suits(slots, deal->size))) {
-        uint64_t word = 0;
-        copy((char *)&word, deal->given, deal->size);
-        hw_slots_publish_cell(slots, word, stated);
+        hw_slots_publish_cell(slots, word_of(deal->given, deal->size), stated);
     } else {
         char *payload = deal->size <= HW_SLOT_PAYLOAD ? hw_slot_of(slots, slots->rank)->payload
                                                       : hw_slots_give_up_tray(slots);

@@ -15,7 +15,6 @@ enum {
     POLLS_PER_LOOK = 64,
     FAST_POLLS = 512,
     SHORT_LAP = 32 * HW_KIB,
-    POSTS_PER_LAP = 4, /* at least, for a rank that may run ahead */
     OWN_PIECE = 16 * HW_KIB,
 };
 
@@ -104,9 +103,8 @@ static void set_stalled(struct hw_slots *slots, bool is_stalled) {
 /* A new page takes as long as some tens of copies into it. So a rank that could use the whole ring
  * to run ahead keeps to the pages that it has, until it really is that far ahead. */
 static size_t lap_for(const struct hw_slots_call *call, size_t length) {
-    if (length * POSTS_PER_LAP <= SHORT_LAP || !hw_kind_may_run_ahead(call->call->kind))
-        return SHORT_LAP + length - 1;
-    return hw_max(length * POSTS_PER_LAP, call->slots->populated);
+    bool wants_room = length > SHORT_LAP / 4 && hw_kind_may_run_ahead(call->call->kind);
+    return hw_max(hw_max(SHORT_LAP, 2 * length), wants_room ? call->slots->populated : 0);
 }
 
 /* Posts go back to the ring's start after a lap, if that is free, so the rest costs no memory. The
@@ -139,6 +137,11 @@ char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size) {
     }
     size_t length = size > HW_SLOT_PAYLOAD ? hw_round_up(size, 2 * HW_CACHE_LINE) : 0;
     uint64_t start = choose_start(call, length);
+    /* The readers may be further on than this rank knows, and a look is cheaper than new pages. */
+    if (length && start % HW_SLOTS_RING + length > hw_max(slots->populated, SHORT_LAP)) {
+        find_slowest(call);
+        start = choose_start(call, length);
+    }
     if (!has_room(slots, start + length)) {
         /* Each look takes a line from the slow rank, so let it get on in between. */
         if (!hw_crowded && call->idle_polls % POLLS_PER_LOOK && call->idle_polls < FAST_POLLS &&

@@ -70,6 +70,17 @@ static void allreduce(struct trial t, bool is_in_place) {
     }
 }
 
+/* Less than a word goes on the same line. */
+static void few_bytes(struct trial t, int count) {
+    uint8_t mine[8];
+    uint8_t all[8 * MOST_RANKS];
+    for (int i = 0; i < count; i++)
+        mine[i] = (uint8_t)(t.number + (uint32_t)(rank * count + i));
+    RUN(t, MPI_Allgather, MPI_Iallgather, mine, count, MPI_BYTE, all, count, MPI_BYTE);
+    for (int i = 0; i < size * count; i++)
+        CHECK_EQUAL(all[i], (uint8_t)(t.number + (uint32_t)i));
+}
+
 static void barrier(struct trial t) {
     MPI_Request request = MPI_REQUEST_NULL;
     if (t.blocks)
@@ -109,7 +120,7 @@ int main(int argc, char **argv) {
         struct trial t = {.number = number, .is_odd_one = random_below(&own_state, 4) == 0};
         t.count = 1 + (int)random_below(&state, 2);
         t.blocks = random_below(&state, 3) > 0;
-        int choice = (int)random_below(&state, 8);
+        int choice = (int)random_below(&state, 9);
         if (random_below(&own_state, 200) == 0)
             usleep(100);
         if (choice < 3)
@@ -118,6 +129,8 @@ int main(int argc, char **argv) {
             alltoall(t);
         else if (choice < 7)
             allreduce(t, choice == 5);
+        else if (choice < 8)
+            few_bytes(t, (int)random_below(&state, 9));
         else
             barrier(t);
         if (number % 100 == 99)
