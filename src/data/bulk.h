@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { HW_BULK_COPY = 2 * HW_MIB };
+enum { HW_BULK_COPY = HW_MIB };
 
 void hw_copy_by_contest(void *to, const void *from, size_t size);
 
