@@ -7,6 +7,7 @@
 struct hw_lattice {
     char *first;
     ptrdiff_t stride, sheet_stride;
+    ptrdiff_t ahead; /* from a block to one to prefetch; set on both sides or on neither */
 };
 
 /* Copies `sheets` times `count` blocks of `size` bytes. There is at least one sheet. */

@@ -6,6 +6,8 @@
 #include "data/plan.h"
 #include "data/vector.h"
 
+#include <stdlib.h>
+
 #if defined(__x86_64__)
 #include "data/masked.h"
 #endif
@@ -150,11 +152,24 @@ static void move_sheet(const struct hw_layout *layout, uintptr_t row, ptrdiff_t 
     }
 }
 
+/* How far ahead to ask for a cold grid's rows: some whole steps of the loop that is long enough. */
+static ptrdiff_t distance_ahead(size_t rows, ptrdiff_t row_stride, ptrdiff_t sheet_stride) {
+    enum { DISTANCE = 8 * HW_KIB };
+    bool is_short = sheet_stride && rows * (size_t)labs(row_stride) < DISTANCE;
+    ptrdiff_t step = is_short ? sheet_stride : row_stride;
+    return step * (DISTANCE / (labs(step) + 1) + 1);
+}
+
 /* Each row of the grid is one block of `size` bytes. */
 HW_INLINE void move_blocks(struct hw_grid grid, size_t size, char *packed,
                            enum hw_direction direction) {
-    struct hw_lattice dense = {packed, (ptrdiff_t)size, (ptrdiff_t)(grid.rows * size)};
-    struct hw_lattice spread = {(char *)grid.first, grid.row_stride, grid.sheet_stride};
+    struct hw_lattice dense = {packed, (ptrdiff_t)size, (ptrdiff_t)(grid.rows * size), 0};
+    struct hw_lattice spread = {(char *)grid.first, grid.row_stride, grid.sheet_stride, 0};
+    /* The processor follows a long block by itself. */
+    if (HW_UNLIKELY(grid.is_cold) && size < HW_LOOK_AHEAD && grid.row_stride) {
+        dense.ahead = HW_LOOK_AHEAD;
+        spread.ahead = distance_ahead(grid.rows, grid.row_stride, grid.sheet_stride);
+    }
     hw_copy_sheets(direction == HW_PACK ? &dense : &spread, direction == HW_PACK ? &spread : &dense,
                    size, grid.rows, grid.sheets);
 }
@@ -174,15 +189,15 @@ HW_INLINE void move_grid(const struct hw_layout *layout, struct hw_grid grid, ch
         return;
 #endif
     uintptr_t block = grid.first + (size_t)layout->offsets[0];
-    if (layout->parts == 1 && grid.sheets == 1) {
+    if (layout->parts == 1 && grid.sheets == 1 && !grid.is_cold) {
         move_column(layout, 0, grid.first, grid.row_stride, grid.rows, packed, direction);
     } else if (layout->parts == 1) {
         grid.first = block;
         move_blocks(grid, layout->row_size, packed, direction);
     } else if (grid.sheets == 1 && is_unrolled(layout)) {
-        move_blocks(
-            (struct hw_grid){block, layout->parts, grid.rows, hw_row_step(layout), grid.row_stride},
-            layout->part_size, packed, direction);
+        move_blocks((struct hw_grid){block, layout->parts, grid.rows, hw_row_step(layout),
+                                     grid.row_stride, grid.is_cold},
+                    layout->part_size, packed, direction);
     } else {
         for (size_t sheet = 0; sheet < grid.sheets; sheet++, packed += grid.rows * layout->row_size)
             move_sheet(layout, hw_step(grid.first, sheet, grid.sheet_stride), grid.row_stride,
@@ -190,16 +205,22 @@ HW_INLINE void move_grid(const struct hw_layout *layout, struct hw_grid grid, ch
     }
 }
 
+/* Prefetching gains a third on a layout of several times this size, and costs a tenth in a cache.
+ */
+enum { COLD_SIZE = 2 * HW_MIB };
+
 static void move_whole_rows(const struct hw_layout *layout, uintptr_t row, ptrdiff_t stride,
                             size_t rows, char *packed, enum hw_direction direction) {
     const struct hw_layout *inner = layout->parts == 1 ? hw_part_inner(layout, 0) : NULL;
     size_t row_size = layout->row_size;
+    bool is_cold = layout->size >= COLD_SIZE;
     if (!layout->inners) {
-        move_grid(layout, (struct hw_grid){row, rows, 1, stride, 0}, packed, direction);
+        move_grid(layout, (struct hw_grid){row, rows, 1, stride, 0, is_cold}, packed, direction);
     } else if (inner && !inner->inners) {
         row += (size_t)layout->offsets[0];
-        move_grid(inner, (struct hw_grid){row, inner->repeats, rows, inner->stride, stride}, packed,
-                  direction);
+        move_grid(inner,
+                  (struct hw_grid){row, inner->repeats, rows, inner->stride, stride, is_cold},
+                  packed, direction);
     } else {
         for (; rows; rows--, row += (size_t)stride, packed += row_size)
             move_parts(layout, row, 0, row_size, packed, direction);

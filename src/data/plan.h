@@ -54,6 +54,7 @@ struct hw_grid {
     uintptr_t first;
     size_t rows, sheets;
     ptrdiff_t row_stride, sheet_stride;
+    bool is_cold; /* part of more data than a core's own caches hold */
 };
 
 /* Whether anybody but the caller holds it. Acquire pairs with the others' releases. */

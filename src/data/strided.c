@@ -14,6 +14,7 @@ struct run {
 struct sheets {
     size_t count;
     ptrdiff_t to_stride, from_stride;
+    ptrdiff_t to_ahead, from_ahead; /* as in a lattice */
 };
 
 /* How a block moves: as `head` bytes from its start and `tail` bytes up to its end. Both are
@@ -92,9 +93,21 @@ HW_INLINE void copy_run(struct run run, struct method method) {
     }
 }
 
+HW_INLINE void copy_cold_run(struct run run, struct sheets sheets, struct method method) {
+    size_t size = method.head ? method.head + method.tail : run.size;
+    for (; run.count; advance(&run, 1)) {
+        hw_prefetch(run.to, (size_t)sheets.to_ahead, size);
+        hw_prefetch(run.from, (size_t)sheets.from_ahead, size);
+        copy_block(run, 0, method);
+    }
+}
+
 HW_INLINE void copy_by(struct run run, struct sheets sheets, struct method method) {
     for (;;) {
-        copy_run(run, method);
+        if (HW_UNLIKELY(sheets.to_ahead))
+            copy_cold_run(run, sheets, method);
+        else
+            copy_run(run, method);
         if (--sheets.count == 0)
             return;
         run.to += sheets.to_stride;
@@ -137,7 +150,7 @@ HW_INLINE void copy_any(struct run run, struct sheets sheets) {
 HW_INLINE void copy_sheets(const struct hw_lattice *to, const struct hw_lattice *from, size_t size,
                            size_t count, size_t sheets) {
     copy_any((struct run){to->first, from->first, to->stride, from->stride, size, count},
-             (struct sheets){sheets, to->sheet_stride, from->sheet_stride});
+             (struct sheets){sheets, to->sheet_stride, from->sheet_stride, to->ahead, from->ahead});
 }
 
 HW_AVX2 static void sheets_avx2(const struct hw_lattice *to, const struct hw_lattice *from,
@@ -169,8 +182,9 @@ HW_AVX2 static void strided_avx2(void *to, ptrdiff_t to_stride, const void *from
 
 HW_NOINLINE static void copy_one_sheet(void *to, ptrdiff_t to_stride, const void *from,
                                        ptrdiff_t from_stride, size_t size, size_t count) {
-    hw_copy_sheets(&(struct hw_lattice){to, to_stride, 0},
-                   &(struct hw_lattice){(char *)from, from_stride, 0}, size, count, 1);
+    hw_copy_sheets(&(struct hw_lattice){.first = to, .stride = to_stride},
+                   &(struct hw_lattice){.first = (char *)from, .stride = from_stride}, size, count,
+                   1);
 }
 
 void hw_copy_strided(void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t from_stride,

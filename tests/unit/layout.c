@@ -236,6 +236,33 @@ static void packs_sheets(void **state) {
     hw_vector_level = best;
 }
 
+/* A layout too large for a core's caches has loops of its own, which prefetch. */
+static void packs_pieces_of_vast_layouts(void **state) {
+    (void)state;
+    enum { VAST = 3 * HW_MIB, PIECE = 3000, ROOM = 32 * PIECE };
+    static char memory[ROOM], wanted[ROOM], packed[PIECE];
+    for (size_t size = 1; size < 300; size++) {
+        size_t count = size % 2 ? VAST / size : 2 + random_below(&seed, 30);
+        size_t stride = size + 1 + random_below(&seed, size + 3), sheet = (count + 1) * stride;
+        const struct hw_layout *block = hw_layout_bytes(size);
+        const struct hw_layout *row = hw_layout_repeat(block, count, (ptrdiff_t)stride);
+        const struct hw_layout *face = hw_layout_repeat(row, VAST / row->size, (ptrdiff_t)sheet);
+        struct hw_buffer buffer = hw_items(memory, 1, face);
+        size_t offset = random_below(&seed, PIECE);
+        char given[PIECE];
+        pattern_fill(given, PIECE, size);
+        for (size_t i = 0, at = offset; i < PIECE; i++, at++)
+            wanted[at / row->size * sheet + at % row->size / size * stride + at % size] = given[i];
+        hw_unpack(&buffer, offset, given, PIECE);
+        assert_true(memcmp(memory, wanted, ROOM) == 0);
+        hw_pack(packed, &buffer, offset, PIECE);
+        assert_true(memcmp(packed, given, PIECE) == 0);
+        hw_layout_release(block);
+        hw_layout_release(row);
+        hw_layout_release(face);
+    }
+}
+
 static void check_blocks(const struct sample *sample, const struct hw_buffer *buffer) {
     size_t at = random_below(&seed, buffer->size);
     assert_ptr_equal(hw_buffer_address(buffer, at), buffer->base + sample->stream.bytes[at]);
@@ -349,6 +376,7 @@ int main(void) {
         cmocka_unit_test(packs_small_structures),
         cmocka_unit_test(packs_components),
         cmocka_unit_test(packs_faces),
+        cmocka_unit_test(packs_pieces_of_vast_layouts),
         cmocka_unit_test(packs_sheets),
         cmocka_unit_test(tells_where_bytes_lie),
         cmocka_unit_test(finds_columns),
