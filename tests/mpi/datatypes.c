@@ -125,6 +125,31 @@ static void test_large(void) {
     MPI_Type_free(&type);
 }
 
+/* A type's bytes stay within 2^62 of its origin, however it is made. */
+static void test_farthest(void) {
+    const MPI_Aint limit = (MPI_Aint)1 << 62;
+    const MPI_Aint places[] = {limit - 5, limit - 4, INTPTR_MAX, 1 - limit, -limit, INTPTR_MIN};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        MPI_Aint list[] = {0, 8, places[i]};
+        int lengths[] = {1, 1, 1};
+        MPI_Datatype types[3], fields[] = {MPI_INT, MPI_INT, MPI_INT};
+        int codes[] = {MPI_Type_create_hvector(2, 1, places[i], MPI_INT, &types[0]),
+                       MPI_Type_create_hindexed(3, lengths, list, MPI_INT, &types[1]),
+                       MPI_Type_create_struct(3, lengths, list, fields, &types[2])};
+        for (size_t k = 0; k < 3; k++) {
+            if (i % 3) {
+                CHECK(fails(codes[k], MPI_ERR_ARG, "address space"));
+                continue;
+            }
+            MPI_Aint low, span;
+            CHECK_EQUAL(codes[k], MPI_SUCCESS);
+            MPI_Type_get_true_extent(types[k], &low, &span);
+            CHECK_EQUAL(places[i] < 0 ? low : low + span - 4, places[i]);
+            MPI_Type_free(&types[k]);
+        }
+    }
+}
+
 static void test_external32(void) {
     struct mixed {
         long number;
@@ -196,6 +221,7 @@ int main(int argc, char **argv) {
     test_contents();
     test_lifetime();
     test_large();
+    test_farthest();
     test_external32();
     test_markers();
     test_bad_arguments();

@@ -36,6 +36,13 @@ static void test_families(void) {
                         cases[i].allowed[k] ? MPI_SUCCESS : MPI_ERR_OP);
         }
     }
+    int a = 1, b = 2;
+    CHECK_EQUAL(class_of(MPI_Reduce_local(&a, &b, 1, MPI_INT, MPI_REPLACE)), MPI_ERR_OP);
+    CHECK_EQUAL(class_of(MPI_Reduce_local(&a, &b, -1, MPI_INT, MPI_SUM)), MPI_ERR_COUNT);
+    CHECK_EQUAL(class_of(MPI_Reduce_local(&b, &b, 1, MPI_INT, MPI_SUM)), MPI_ERR_BUFFER);
+    CHECK_EQUAL(class_of(MPI_Reduce_local(NULL, &b, 1, MPI_INT, MPI_SUM)), MPI_ERR_BUFFER);
+    CHECK_EQUAL(class_of(MPI_Reduce_local(&a, &b, 0, MPI_INT, MPI_SUM)), MPI_SUCCESS);
+    CHECK_EQUAL(b, 2);
     CHECK_EQUAL(class_of(MPI_Op_free(&(MPI_Op){MPI_SUM})), MPI_ERR_OP);
 }
 

@@ -137,6 +137,12 @@ static void check_accesses(const struct window *window) {
     CHECK_FAILS(MPI_Put(data, 1, MPI_INT, next, INTPTR_MAX, 1, MPI_INT, win), MPI_ERR_RMA_RANGE);
     CHECK_FAILS(MPI_Put(data, 1, MPI_INT, ranks, start, 1, MPI_INT, win), MPI_ERR_RANK);
     CHECK_FAILS(MPI_Put(data, 2, MPI_INT, next, start, 1, MPI_INT, win), MPI_ERR_TRUNCATE);
+    CHECK_FAILS(MPI_Put(data, -1, MPI_INT, next, start, -1, MPI_INT, win), MPI_ERR_COUNT);
+    CHECK_FAILS(MPI_Get(NULL, 0, MPI_INT, ranks, start, 0, MPI_INT, win), MPI_ERR_RANK);
+    for (MPI_Aint at = start + 15; at <= start + 17; at++) {
+        CHECK_EQUAL(MPI_Put(NULL, 0, MPI_INT, next, at, 0, MPI_INT, win), MPI_SUCCESS);
+        CHECK_EQUAL(MPI_Get(NULL, 0, MPI_INT, next, at, 0, MPI_INT, win), MPI_SUCCESS);
+    }
     CHECK_FAILS(MPI_Accumulate(data, 1, MPI_BYTE, next, start, 1, MPI_BYTE, MPI_SUM, win),
                 MPI_ERR_OP);
     CHECK_EQUAL(MPI_Accumulate(data, 0, MPI_BYTE, next, start, 0, MPI_BYTE, MPI_SUM, win),

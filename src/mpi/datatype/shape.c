@@ -4,34 +4,42 @@
 #include <string.h>
 
 /* Offsets stay this far from overflow, so that any two can be added or subtracted. */
-static bool is_offset(wide value) {
-    const wide limit = (wide)1 << 62;
-    return -limit < value && value < limit;
+HW_INLINE bool is_offset(wide value) {
+    const MPI_Aint limit = (MPI_Aint)1 << 62, narrow = (MPI_Aint)value;
+    return narrow == value && -limit < narrow && narrow < limit;
 }
 
-static void lower_to(struct bound *bound, wide at) {
+/* Returns whether the sum is an offset. */
+HW_INLINE bool add_offsets(MPI_Aint a, MPI_Aint b, MPI_Aint *sum) {
+    return !__builtin_add_overflow(a, b, sum) && is_offset(*sum);
+}
+
+static void lower_to(struct bound *bound, MPI_Aint at) {
     if (!bound->known || at < bound->at)
-        *bound = (struct bound){true, (MPI_Aint)at};
+        *bound = (struct bound){true, at};
 }
 
-static void raise_to(struct bound *bound, wide at) {
+static void raise_to(struct bound *bound, MPI_Aint at) {
     if (!bound->known || at > bound->at)
-        *bound = (struct bound){true, (MPI_Aint)at};
+        *bound = (struct bound){true, at};
 }
 
 /* Counts in items whose origins lie from `low` to `high`. Returns whether they have bytes to place.
  */
-static bool count_items(struct shape *shape, const struct datatype *type, wide count, wide low,
-                        wide high) {
-    shape->too_large |= !is_offset(low) || !is_offset(high) || (type->size && count > PTRDIFF_MAX);
-    if (shape->too_large)
+HW_INLINE bool count_items(struct shape *shape, const struct datatype *type, wide count, wide low,
+                           wide high) {
+    MPI_Aint lb, ub, true_lb, true_ub, added, size;
+    if (shape->too_large || !is_offset(low) || !is_offset(high) ||
+        (type->size && count > PTRDIFF_MAX) ||
+        __builtin_mul_overflow((MPI_Aint)count, (MPI_Aint)type->size, &added) ||
+        __builtin_add_overflow((MPI_Aint)shape->size, added, &size) ||
+        !add_offsets((MPI_Aint)low, type->lb, &lb) ||
+        !add_offsets((MPI_Aint)high, type->lb + type->extent, &ub) ||
+        !add_offsets((MPI_Aint)low, type->layout->low, &true_lb) ||
+        !add_offsets((MPI_Aint)high, type->layout->high, &true_ub)) {
+        shape->too_large = true;
         return false;
-    wide lb = low + type->lb, ub = high + type->lb + type->extent;
-    wide size = shape->size + count * type->size;
-    shape->too_large = !is_offset(lb) || !is_offset(ub) || !is_offset(low + type->layout->low) ||
-                       !is_offset(high + type->layout->high) || size > PTRDIFF_MAX;
-    if (shape->too_large)
-        return false;
+    }
 
     lower_to(&shape->lb, lb);
     raise_to(&shape->ub, ub);
@@ -62,7 +70,7 @@ void shape_add(struct shape *shape, wide offset, const struct datatype *type, MP
     shape->too_large |= !is_offset(offset) || !is_offset(stride);
     if (shape->too_large)
         return;
-    wide last = offset + (count - 1) * stride;
+    wide last = offset + (wide)(count - 1) * (MPI_Aint)stride;
     if (count_items(shape, type, count, stride < 0 ? last : offset, stride < 0 ? offset : last))
         hw_layout_add(&shape->builder, (ptrdiff_t)offset, type->layout, (size_t)count,
                       (ptrdiff_t)stride);
@@ -250,8 +258,11 @@ int datatype_create(struct shape *shape, const struct ingredients *from, struct 
     struct datatype *old = from->old;
     size_t field_count = old ? 1 : from->field_count;
     size_t size = sizeof(struct datatype) + field_count * sizeof(struct field);
-    for (size_t i = 0; i < from->argument_count; i++)
+    unsigned kinds = 0;
+    for (size_t i = 0; i < from->argument_count; i++) {
         size += argument_size(&from->arguments[i]);
+        kinds |= 1U << from->arguments[i].numbers.kind;
+    }
     struct datatype *made = hw_allocate(size);
     int error = shape_finish(shape, made);
     if (error) {
@@ -266,8 +277,11 @@ int datatype_create(struct shape *shape, const struct ingredients *from, struct 
     }
     made->recipe.combiner = from->combiner;
     /* The wide ones come first, so that all are aligned. */
-    char *place = record(&made->recipe, from, LARGE_COUNTS, (char *)(made->fields + field_count));
-    place = record(&made->recipe, from, ADDRESSES, place);
+    char *place = (char *)(made->fields + field_count);
+    if (kinds & 1U << LARGE_COUNTS)
+        place = record(&made->recipe, from, LARGE_COUNTS, place);
+    if (kinds & 1U << ADDRESSES)
+        place = record(&made->recipe, from, ADDRESSES, place);
     record(&made->recipe, from, INTEGERS, place);
     atomic_init(&made->users_handles, 1);
     object_create(&made->object, KIND_DATATYPE);
