@@ -231,7 +231,7 @@ static void move_whole_rows(const struct hw_layout *layout, uintptr_t row, ptrdi
 static void move_rows(const struct hw_layout *layout, uintptr_t memory, size_t offset, size_t size,
                       char *packed, enum hw_direction direction, ptrdiff_t stride) {
     size_t row_size = layout->row_size;
-    if (offset >= row_size) {
+    if (offset) {
         memory = hw_step(memory, offset / row_size, stride);
         offset %= row_size;
     }
@@ -255,7 +255,7 @@ static void move_items(const struct hw_layout *layout, uintptr_t memory, size_t 
         move_rows(layout, memory, offset, size, packed, direction, layout->extent);
         return;
     }
-    if (offset >= layout->size) {
+    if (offset) {
         memory = hw_step(memory, offset / layout->size, layout->extent);
         offset %= layout->size;
     }
@@ -273,7 +273,7 @@ HW_INLINE void move(const struct hw_buffer *buffer, size_t offset, size_t size, 
     const struct hw_layout *layout = buffer->layout;
     if (!layout)
         move_bytes(memory + offset, size, packed, direction);
-    else if (size == 0 || layout->size == 0)
+    else if (size == 0 || layout->row_size == 0)
         return;
     else if (offset || size != layout->size)
         move_items(layout, memory, offset, size, packed, direction);

@@ -186,7 +186,7 @@ int op_reduction_slowly(const void *on, MPI_Op handle, struct datatype *type,
     }
     REQUIRE(on, op->code < HW_OP_REPLACE, MPI_ERR_OP, "%s is only for one-sided accumulates",
             op->object.name);
-    enum hw_type element;
+    enum hw_type element = HW_UINT8;
     hw_reduce_kernel *kernel;
     TRY(find_kernel(on, op, type, &element, &kernel));
     *reduction = (struct hw_reduction){
