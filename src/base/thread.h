@@ -5,6 +5,9 @@
 
 /* Starts a thread of Hawser's own, which takes no signal. The name has up to 15 characters. */
 pthread_t hw_thread_start(const char *name, void *(*run)(void *argument), void *argument);
+/* The same for a thread that can be done without. Returns 0 or an error number. */
+int hw_thread_try(pthread_t *thread, const char *name, void *(*run)(void *argument),
+                  void *argument);
 
 /* What a new thread inherits. */
 struct hw_thread_traits {
