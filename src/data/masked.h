@@ -144,9 +144,10 @@ HW_AVX512 static bool masked_rows(const struct hw_layout *layout, const struct h
 
 enum { MOST_STRANDS = 4, SHORTEST_STRAND = 512 };
 
-/* A whole packed vector at a time, to or from `strands` vectors of memory. */
-HW_AVX512 HW_INLINE void move_strand(size_t strands, size_t size, char *memory, char *packed,
-                                     size_t vectors, enum hw_direction direction) {
+/* A whole packed vector at a time, to or from `strands` vectors of memory. The first block
+ * lies `lead` bytes into them. */
+HW_AVX512 HW_INLINE void move_strand(size_t strands, size_t size, char *memory, size_t lead,
+                                     char *packed, size_t vectors, enum hw_direction direction) {
     size_t stride = strands * size;
     uint64_t blocks = 0, dense[MOST_STRANDS];
     __mmask16 spread[MOST_STRANDS]; /* in words, since such masks are quicker */
@@ -155,8 +156,8 @@ HW_AVX512 HW_INLINE void move_strand(size_t strands, size_t size, char *memory, 
         blocks |= first_lanes(size) << at;
 #pragma GCC unroll 4
     for (size_t i = 0, filled = 0; i < strands; i++) {
-        size_t first_block = (i * LANES + stride - 1) / stride;
-        uint64_t bytes = blocks << (first_block * stride - i * LANES);
+        uint64_t bytes = blocks << lead;
+        lead += (size_t)__builtin_popcountl(bytes) * strands - LANES;
         spread[i] = (__mmask16)_pext_u64(bytes, 0x1111111111111111);
         size_t count = (size_t)__builtin_popcountl(bytes);
         dense[i] = first_lanes(count) << filled;
@@ -181,32 +182,37 @@ HW_AVX512 HW_INLINE void move_strand(size_t strands, size_t size, char *memory, 
     }
 }
 
-HW_AVX512 HW_INLINE void move_strand_of(size_t strands, size_t size, char *memory, char *packed,
-                                        size_t vectors, enum hw_direction direction) {
+HW_AVX512 HW_INLINE void move_strand_of(size_t strands, size_t size, char *memory, size_t lead,
+                                        char *packed, size_t vectors, enum hw_direction direction) {
     if (direction == HW_PACK)
-        move_strand(strands, size, memory, packed, vectors, HW_PACK);
+        move_strand(strands, size, memory, lead, packed, vectors, HW_PACK);
     else
-        move_strand(strands, size, memory, packed, vectors, HW_UNPACK);
+        move_strand(strands, size, memory, lead, packed, vectors, HW_UNPACK);
 }
 
 /* For one component of an array of pairs, triples or quadruples. Returns how many rows it has
  * moved, which is none if the rows are no such thing. */
-HW_AVX512 static size_t masked_strand(const struct hw_layout *layout, uintptr_t row,
-                                      ptrdiff_t stride, size_t rows, char *packed,
-                                      enum hw_direction direction) {
-    size_t size = layout->row_size, vectors = rows * size / LANES;
-    char *memory = (char *)(row + (size_t)layout->offsets[0]);
+HW_AVX512 static size_t masked_strand(char *memory, ptrdiff_t stride, size_t size, size_t rows,
+                                      char *packed, enum hw_direction direction) {
     if (size < sizeof(uint32_t) || size > LANES / MOST_STRANDS || size & (size - 1))
         return 0;
-    if (stride == (ptrdiff_t)(2 * size))
-        move_strand_of(2, size, memory, packed, vectors, direction);
-    else if (stride == (ptrdiff_t)(3 * size))
-        move_strand_of(3, size, memory, packed, vectors, direction);
-    else if (stride == (ptrdiff_t)(4 * size))
-        move_strand_of(4, size, memory, packed, vectors, direction);
-    else
+    size_t step = (size_t)stride, singles = 0, lead = 0;
+    if (step != 2 * size && step != 3 * size && step != 4 * size)
         return 0;
-    return rows & ~((LANES >> __builtin_ctzl(size)) - 1UL);
+    /* Vectors that straddle lines cost double, so they start at a line's first block. */
+    if (((uintptr_t)memory & (size - 1)) == 0)
+        for (; (lead = (uintptr_t)memory % LANES) >= step;
+             singles++, memory += step, packed += size)
+            hw_move_short(direction == HW_PACK ? packed : memory,
+                          direction == HW_PACK ? memory : packed, size);
+    size_t vectors = (rows - singles) * size / LANES;
+    if (step == 2 * size)
+        move_strand_of(2, size, memory - lead, lead, packed, vectors, direction);
+    else if (step == 3 * size)
+        move_strand_of(3, size, memory - lead, lead, packed, vectors, direction);
+    else
+        move_strand_of(4, size, memory - lead, lead, packed, vectors, direction);
+    return singles + (vectors * LANES >> __builtin_ctzl(size));
 }
 
 /* Moves what masks are good for, and leaves the rest in `grid` and `packed`. Returns whether that
@@ -221,7 +227,8 @@ HW_INLINE bool move_with_masks(const struct hw_layout *layout, struct hw_grid *g
     if (layout->parts == 1 && grid->sheets == 1 &&
         grid->rows * layout->row_size >= SHORTEST_STRAND) {
         size_t done =
-            masked_strand(layout, grid->first, grid->row_stride, grid->rows, *packed, direction);
+            masked_strand((char *)(grid->first + (size_t)layout->offsets[0]), grid->row_stride,
+                          layout->row_size, grid->rows, *packed, direction);
         grid->first = hw_step(grid->first, done, grid->row_stride);
         grid->rows -= done;
         *packed += done * layout->row_size;

@@ -181,6 +181,16 @@ static bool is_unrolled(const struct hw_layout *layout) {
            hw_row_is_even(layout);
 }
 
+size_t hw_move_strand(char *memory, ptrdiff_t stride, size_t size, size_t count, char *packed,
+                      enum hw_direction direction) {
+#if defined(__x86_64__)
+    if (hw_vector_level >= HW_VECTOR_AVX512)
+        return masked_strand(memory, stride, size, count, packed, direction);
+#endif
+    (void)memory, (void)stride, (void)size, (void)count, (void)packed, (void)direction;
+    return 0;
+}
+
 /* The layout has only plain parts. */
 HW_INLINE void move_grid(const struct hw_layout *layout, struct hw_grid grid, char *packed,
                          enum hw_direction direction) {

@@ -57,6 +57,12 @@ struct hw_grid {
     bool is_cold; /* part of more data than a core's own caches hold */
 };
 
+/* Moves the leading blocks of one component of an array of pairs, triples or quadruples by vectors.
+ * Returns how many, which is 0 for other blocks, or if the processor lacks masks. There are at
+ * least 16. */
+size_t hw_move_strand(char *memory, ptrdiff_t stride, size_t size, size_t count, char *packed,
+                      enum hw_direction direction);
+
 /* Whether anybody but the caller holds it. Acquire pairs with the others' releases. */
 static inline bool hw_plan_is_shared(const struct hw_layout *layout) {
     return atomic_load_explicit(&layout->references, memory_order_acquire) > 1;

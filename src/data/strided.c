@@ -1,6 +1,7 @@
 /* Copies of equal blocks at even distances, with a loop for each class of block size. */
 #include "data/copy.h"
 #include "data/crowded.h"
+#include "data/plan.h"
 #include "data/vector.h"
 
 struct run {
@@ -187,10 +188,30 @@ HW_NOINLINE static void copy_one_sheet(void *to, ptrdiff_t to_stride, const void
                    1);
 }
 
+/* Whether one side is packed, and the other so dense that masked vectors may beat single moves. */
+HW_INLINE bool may_be_strand(ptrdiff_t to_stride, ptrdiff_t from_stride, size_t size,
+                             size_t count) {
+    enum { SHORTEST = 2 * HW_KIB, HALF_LINE = HW_CACHE_LINE / 2 };
+    return size * count >= SHORTEST && ((from_stride == (ptrdiff_t)size && to_stride < HALF_LINE) ||
+                                        (to_stride == (ptrdiff_t)size && from_stride <= HALF_LINE));
+}
+
+HW_NOINLINE static void copy_strand(char *to, ptrdiff_t to_stride, const char *from,
+                                    ptrdiff_t from_stride, size_t size, size_t count) {
+    struct run run = {to, from, to_stride, from_stride, size, count};
+    advance(&run, from_stride == (ptrdiff_t)size
+                      ? hw_move_strand(to, to_stride, size, count, (char *)from, HW_UNPACK)
+                      : hw_move_strand((char *)from, from_stride, size, count, to, HW_PACK));
+    if (run.count)
+        copy_one_sheet(run.to, to_stride, run.from, from_stride, size, run.count);
+}
+
 void hw_copy_strided(void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t from_stride,
                      size_t size, size_t count) {
     if (to_stride == (ptrdiff_t)size && from_stride == (ptrdiff_t)size)
         hw_copy(to, from, size * count);
+    else if (may_be_strand(to_stride, from_stride, size, count))
+        copy_strand(to, to_stride, from, from_stride, size, count);
     else if (HW_HAS_AVX2 && !hw_crowds(to_stride, size, count) &&
              !hw_crowds(from_stride, size, count))
         strided_avx2(to, to_stride, from, from_stride, size, count);

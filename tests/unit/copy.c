@@ -2,6 +2,7 @@
 #include "data/copy.h"
 #include "data/bulk.h"
 #include "data/vector.h"
+#include "data/zero.h"
 #include "support/random.h"
 #include "support/unit.h"
 
@@ -41,6 +42,37 @@ static void check_strided(void) {
     }
 }
 
+/* One component of pairs, triples and quadruples, from each place in a line. */
+static void check_strands(void) {
+    enum { PACKED = 2400, SPAN = 4 * PACKED + 64 };
+    static char spread[SPAN], spread_wanted[SPAN];
+    for (size_t size = 4; size <= 16; size *= 2) {
+        for (size_t round = 0; round < 3 * 64; round++) {
+            size_t stride = (2 + round / 64) * size, at = round % 64;
+            size_t count = PACKED / size - random_below(&seed, 20);
+            const char *from = source + random_below(&seed, 1024);
+            for (size_t i = 0; i < count; i++)
+                memcpy(spread_wanted + at + i * stride, from + i * size, size);
+            hw_copy_strided(spread + at, (ptrdiff_t)stride, from, (ptrdiff_t)size, size, count);
+            assert_true(memcmp(spread, spread_wanted, SPAN) == 0);
+            memcpy(wanted, from, count * size);
+            hw_copy_strided(target, (ptrdiff_t)size, spread + at, (ptrdiff_t)stride, size, count);
+            assert_true(memcmp(target, wanted, ROOM) == 0);
+        }
+    }
+}
+
+static void check_zero(void) {
+    for (size_t round = 0; round < 200; round++) {
+        size_t at = random_below(&seed, 128), size = random_below(&seed, ROOM - 128);
+        memcpy(target, source, ROOM);
+        memcpy(wanted, source, ROOM);
+        memset(wanted + at, 0, size);
+        hw_zero(target + at, size);
+        assert_true(memcmp(target, wanted, ROOM) == 0);
+    }
+}
+
 static void check_crowded(void) {
     enum { COUNT = 11, WIDEST = 4096, SPAN = COUNT * WIDEST };
     static char spread[SPAN], spread_wanted[SPAN];
@@ -68,7 +100,9 @@ static void copies_exactly_the_bytes_asked_for(void **state) {
         check_contiguous(hw_copy_reading_ahead);
         check_contiguous(hw_copy_streaming_ahead);
         check_strided();
+        check_strands();
         check_crowded();
+        check_zero();
     }
 }
 
