@@ -6,6 +6,7 @@
 #include "boot/boot.h"
 #include "coll/coll.h"
 #include "coll/region.h"
+#include "data/zero.h"
 #include "shmem/address.h"
 #include "shmem/collective.h"
 #include "shmem/reservation.h"
@@ -76,8 +77,10 @@ HW_COLD static void report_mismatch(const struct request *mine, const char *call
     hw_coll_barrier(face.world.core);
 }
 
-static void agree(struct request request, const char *call) {
-    uint64_t hash = hw_mix(hw_mix(request.offset, request.size), request.alignment);
+HW_INLINE void agree(struct request request, const char *call) {
+    /* The other PEs wait for this, so the three parts are mixed side by side. */
+    uint64_t hash =
+        hw_mix(1, request.offset) + hw_mix(2, request.size) + hw_mix(3, request.alignment);
     complete_default_context();
     if (HW_UNLIKELY(!all_agree(face.world.core, hash, true)))
         report_mismatch(&request, call);
@@ -116,9 +119,9 @@ static void *allocate(size_t size, size_t alignment, bool is_zeroed, const char 
     char *memory = take(size, alignment, call);
     /* Pages that the heap has kept cost far less to clear than to drop and fault in again. */
     if (memory && is_zeroed && size < HW_HEAP_RETURN_SIZE && memory + size <= used_end)
-        memset(memory, 0, size);
+        hw_zero(memory, size);
     else if (memory && is_zeroed)
-        hw_mappable_zero(memory, size);
+        hw_heap_zero(&heap, (size_t)(memory - heap.base), size);
     agree((struct request){NO_OBJECT, size, alignment}, call);
     return memory;
 }

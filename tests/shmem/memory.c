@@ -61,6 +61,28 @@ static void large_objects(void) {
     CHECK(resident_bytes(large, size) < 8 * MIB);
 }
 
+/* An object that is made again and again keeps its pages, but only until that stops. */
+static void recurring_object(void) {
+    enum { SIZE = 20 * MIB, PATIENCE = 6000 };
+    char *object = NULL;
+    bool was_kept = false;
+    /* A PE that stalls for long between two calls loses them. */
+    for (int round = 0; round < 4; round++) {
+        object = shmem_calloc(SIZE, 1);
+        for (size_t at = 0; at < SIZE; at += 1000)
+            CHECK(!object[at]);
+        shmem_sync_all();
+        memset(object, 1, round % 2 ? SIZE : SIZE / 3);
+        shmem_free(object);
+        was_kept |= resident_bytes(object, SIZE) > SIZE / 2;
+    }
+    CHECK(was_kept);
+    for (int naps = 0; resident_bytes(object, SIZE) > SIZE / 2; naps++) {
+        CHECK(naps < PATIENCE);
+        usleep(10000);
+    }
+}
+
 static void refusals(void) {
     char *kept = shmem_malloc_with_hints(1, SHMEM_MALLOC_ATOMICS_REMOTE);
     *kept = 9;
@@ -131,10 +153,12 @@ int main(void) {
         static_data_is_whole();
         random_calls();
         large_objects();
+        if (life == 1)
+            recurring_object();
         refusals();
         fork_shares_nothing();
         shmem_finalize();
     }
-    CHECK(frees == 6 && fetches == 4);
+    CHECK(frees == 10 && fetches == 4);
     return 0;
 }

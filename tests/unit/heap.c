@@ -6,6 +6,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { GRAINS = 2048, SLOTS = 96, STEPS = 20000 };
 
@@ -117,9 +118,37 @@ static void returns_what_many_frees_add_up_to(void **state) {
     munmap(memory, SIZE);
 }
 
+/* Small objects that come and go at its start do not keep a large gap's pages alive. */
+static void keeps_pages_only_while_they_are_reused(void **state) {
+    (void)state;
+    enum { SIZE = 2 * HW_HEAP_RETURN_SIZE, PATIENCE = 6000 };
+    volatile char *memory =
+        mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    assert_ptr_not_equal(memory, MAP_FAILED);
+    struct hw_heap heap;
+    hw_heap_init(&heap, (char *)memory, SIZE);
+    for (int round = 0; round < 2; round++) {
+        assert_int_equal(hw_heap_allocate(&heap, SIZE, 0), 0);
+        memory[SIZE - 1] = 1;
+        uint64_t start = hw_now();
+        hw_heap_free(&heap, 0);
+        assert_true(memory[SIZE - 1] == round || hw_now() - start >= HW_HEAP_SWEEP_PERIOD);
+    }
+    memory[hw_heap_allocate(&heap, 1, 0)] = 1;
+    for (int naps = 0; memory[SIZE - 1]; naps++) {
+        assert_true(naps < PATIENCE);
+        hw_heap_free(&heap, hw_heap_allocate(&heap, HW_MIB, 0));
+        usleep(10000);
+    }
+    assert_int_equal(memory[0], 1);
+    hw_heap_destroy(&heap);
+    munmap((char *)memory, SIZE);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(follows_the_model),
                                        cmocka_unit_test(copes_with_many_gaps),
-                                       cmocka_unit_test(returns_what_many_frees_add_up_to)};
+                                       cmocka_unit_test(returns_what_many_frees_add_up_to),
+                                       cmocka_unit_test(keeps_pages_only_while_they_are_reused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

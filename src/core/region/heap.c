@@ -2,16 +2,29 @@
 #include "core/region/heap.h"
 
 #include "base/fatal.h"
+#include "base/host.h"
 #include "base/memory.h"
+#include "base/thread.h"
+#include "boot/boot.h"
 #include "core/region/mappable.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
-enum { DUMP_STEP = 2 * HW_MIB };
+enum {
+    DUMP_STEP = 2 * HW_MIB,
+    KEPT_FRACTION = 8, /* of a rank's share of memory, at most */
+};
+
+/* Over the next two, and over the gaps of every heap that keeps pages. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct hw_list due = HW_LIST_EMPTY(due);
+static bool has_sweeper;
 
 struct hw_heap_gap {
     size_t offset, size;
     size_t freed;   /* about how much of it may still hold pages */
+    size_t idle;    /* the least that this has been since the last sweep */
     size_t largest; /* size in this subtree */
     uint64_t priority;
     struct hw_heap_gap *left, *right;
@@ -105,15 +118,94 @@ static void set_dumped(struct hw_heap *heap, size_t size, int advice) {
     heap->dumped = size;
 }
 
+static void return_pages(struct hw_heap *heap, struct hw_heap_gap *gap) {
+    heap->freed -= gap->freed;
+    gap->freed = gap->idle = 0;
+    if (heap->base)
+        hw_mappable_discard(heap->base + gap->offset, gap->size);
+}
+
+/* Returns whether some gap still keeps pages. */
+static bool sweep(struct hw_heap *heap, struct hw_heap_gap *tree) {
+    if (largest(tree) < HW_HEAP_RETURN_SIZE)
+        return false;
+    if (tree->idle >= HW_HEAP_RETURN_SIZE)
+        return_pages(heap, tree);
+    tree->idle = tree->freed;
+    bool keeps_left = sweep(heap, tree->left), keeps_right = sweep(heap, tree->right);
+    return keeps_left || keeps_right || tree->freed >= HW_HEAP_RETURN_SIZE;
+}
+
+static void stop_sweeping(struct hw_heap *heap) {
+    hw_list_remove(&heap->due);
+    heap->is_due = false;
+}
+
+static void *sweep_while_due(void *unused) {
+    for (bool goes_on = true; goes_on;) {
+        usleep(HW_HEAP_SWEEP_PERIOD / HW_MICROSECOND);
+        pthread_mutex_lock(&mutex);
+        HW_LIST_EACH (node, &due) {
+            struct hw_heap *heap = HW_CONTAINER_OF(node, struct hw_heap, due);
+            if (!sweep(heap, heap->gaps))
+                stop_sweeping(heap);
+        }
+        goes_on = has_sweeper = !hw_list_is_empty(&due);
+        pthread_mutex_unlock(&mutex);
+    }
+    return unused;
+}
+
+static bool start_sweeper(void) {
+    pthread_t thread;
+    if (!has_sweeper && hw_thread_try(&thread, "hawser-sweeper", sweep_while_due, NULL) == 0) {
+        pthread_detach(thread);
+        has_sweeper = true;
+    }
+    return has_sweeper;
+}
+
+static void keep_or_return(struct hw_heap *heap, struct hw_heap_gap *gap) {
+    if (heap->freed > heap->most_kept || !start_sweeper()) {
+        return_pages(heap, gap);
+        if (!heap->most_kept)
+            heap->regrown_at = heap->used + HW_HEAP_RETURN_SIZE;
+    } else if (!heap->is_due) {
+        hw_list_append(&due, &heap->due);
+        heap->is_due = true;
+    }
+}
+
+/* These bracket each use of the gaps. */
+static void enter(const struct hw_heap *heap) {
+    if (heap->most_kept)
+        pthread_mutex_lock(&mutex);
+}
+
+static void leave(struct hw_heap *heap) {
+    if (heap->most_kept)
+        pthread_mutex_unlock(&mutex);
+    else if (HW_UNLIKELY(heap->used >= heap->regrown_at))
+        heap->most_kept =
+            hw_host_memory_limit(NULL) / hw_max((size_t)hw_job.local_size, 1) / KEPT_FRACTION;
+}
+
 static void take(struct hw_heap *heap, struct hw_heap_gap *gap, size_t offset, size_t size) {
-    size_t start = gap->offset;
-    gap->freed -= hw_min(gap->freed, size);
-    if (offset + size == start + gap->size)
+    size_t start = gap->offset, end = start + gap->size;
+    size_t skipped = hw_min(gap->freed, offset - start);
+    size_t reused = hw_min(gap->freed - skipped, size), rest = gap->freed - skipped - reused;
+    heap->freed -= reused;
+    gap->freed = start < offset ? skipped : rest;
+    gap->idle = hw_min(gap->idle, gap->freed);
+    if (start < offset) {
+        reshape_gap(heap, gap, start, offset);
+        if (offset + size < end)
+            add_gap(heap, offset + size, end - offset - size)->freed = rest;
+    } else if (offset + size < end) {
+        reshape_gap(heap, gap, offset + size, end);
+    } else {
         remove_gap(heap, gap);
-    else
-        reshape_gap(heap, gap, offset + size, start + gap->size);
-    if (start < offset)
-        add_gap(heap, start, offset - start);
+    }
     heap->used += size;
     if (offset + size > heap->dumped)
         set_dumped(heap, hw_min(hw_round_up(offset + size, DUMP_STEP), heap->size), MADV_DODUMP);
@@ -121,16 +213,18 @@ static void take(struct hw_heap *heap, struct hw_heap_gap *gap, size_t offset, s
 
 static void give_back(struct hw_heap *heap, size_t offset, size_t size) {
     size_t end = offset + size;
-    size_t freed = size;
+    size_t freed = size, idle = 0;
     struct hw_heap_gap *before = touching(heap->gaps, offset);
     struct hw_heap_gap *after = touching(heap->gaps, end);
     if (after) {
         end += after->size;
         freed += after->freed;
+        idle += after->idle;
     }
     if (before) {
         offset = before->offset;
         freed += before->freed;
+        idle += before->idle;
     }
 
     struct hw_heap_gap *gap = before ? before : after;
@@ -142,20 +236,34 @@ static void give_back(struct hw_heap *heap, size_t offset, size_t size) {
         gap = add_gap(heap, offset, size);
     heap->used -= size;
 
-    gap->freed = freed < HW_HEAP_RETURN_SIZE ? freed : 0;
-    if (!gap->freed && heap->base)
-        hw_mappable_discard(heap->base + offset, end - offset);
+    heap->freed += size;
+    gap->freed = freed;
+    gap->idle = idle;
+    if (freed >= HW_HEAP_RETURN_SIZE)
+        keep_or_return(heap, gap);
 }
 
 void hw_heap_init(struct hw_heap *heap, char *base, size_t size) {
-    *heap = (struct hw_heap){.base = base, .size = size - size % HW_HEAP_GRAIN};
+    *heap =
+        (struct hw_heap){.base = base, .size = size - size % HW_HEAP_GRAIN, .regrown_at = SIZE_MAX};
     if (heap->size)
         add_gap(heap, 0, heap->size);
 }
 
+static void free_gaps(struct hw_heap_gap *tree) {
+    if (!tree)
+        return;
+    free_gaps(tree->left);
+    free_gaps(tree->right);
+    free(tree);
+}
+
 void hw_heap_destroy(struct hw_heap *heap) {
-    while (heap->gaps)
-        remove_gap(heap, heap->gaps);
+    enter(heap);
+    if (heap->is_due)
+        stop_sweeping(heap);
+    leave(heap);
+    free_gaps(heap->gaps);
     hw_map_clear(&heap->sizes);
     if (heap->base)
         hw_mappable_discard(heap->base, heap->size);
@@ -172,16 +280,25 @@ size_t hw_heap_allocate(struct hw_heap *heap, size_t size, size_t alignment) {
         return HW_HEAP_NONE;
     size = in_grains(size);
     alignment = hw_max(alignment, HW_HEAP_GRAIN);
+    enter(heap);
     struct hw_heap_gap *gap = first_of_size(heap->gaps, size);
     /* If aligning spoils that one, go to the first that fits wherever it starts. */
-    if (gap && -gap->offset % alignment > gap->size - size)
+    if (gap && (-gap->offset & (alignment - 1)) > gap->size - size)
         gap = first_of_size(heap->gaps, size + alignment - HW_HEAP_GRAIN);
-    if (!gap)
-        return HW_HEAP_NONE;
-    size_t offset = hw_round_up(gap->offset, alignment);
-    take(heap, gap, offset, size);
-    hw_map_set(&heap->sizes, offset, (void *)size);
+    size_t offset = gap ? (gap->offset + alignment - 1) & -alignment : HW_HEAP_NONE;
+    if (gap) {
+        take(heap, gap, offset, size);
+        hw_map_set(&heap->sizes, offset, (void *)size);
+    }
+    leave(heap);
     return offset;
+}
+
+void hw_heap_zero(const struct hw_heap *heap, size_t offset, size_t size) {
+    if (size <= heap->most_kept)
+        hw_mappable_zero_keeping(heap->base + offset, size);
+    else
+        hw_mappable_zero(heap->base + offset, size);
 }
 
 size_t hw_heap_size_at(const struct hw_heap *heap, size_t offset) {
@@ -194,20 +311,26 @@ bool hw_heap_resize(struct hw_heap *heap, size_t offset, size_t size) {
     if (size > heap->size)
         return false;
     size = in_grains(size);
+    bool has_room = true;
+    enter(heap);
     if (size > old_size) {
         struct hw_heap_gap *next = touching(heap->gaps, offset + old_size);
-        if (!next || next->size < size - old_size)
-            return false;
-        take(heap, next, next->offset, size - old_size);
+        has_room = next && next->size >= size - old_size;
+        if (has_room)
+            take(heap, next, next->offset, size - old_size);
     } else if (size < old_size) {
         give_back(heap, offset + size, old_size - size);
     }
-    hw_map_set(&heap->sizes, offset, (void *)size);
-    return true;
+    leave(heap);
+    if (has_room)
+        hw_map_set(&heap->sizes, offset, (void *)size);
+    return has_room;
 }
 
 void hw_heap_free(struct hw_heap *heap, size_t offset) {
     size_t size = (size_t)hw_map_remove(&heap->sizes, offset);
     HW_ASSERT(size);
+    enter(heap);
     give_back(heap, offset, size);
+    leave(heap);
 }

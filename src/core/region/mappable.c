@@ -16,6 +16,7 @@ enum {
     FIRST_POOL_SIZE = 64 * HW_MIB,
     /* From here on, dropping pages is quicker than writing zeros to them. */
     DISCARD_TO_ZERO_SIZE = 256 * HW_KIB,
+    STRETCH = 2 * HW_MIB, /* whose pages are kept or dropped together */
 };
 
 struct hw_block hw_mappable_blocks[HW_MAPPABLE_BLOCKS];
@@ -161,6 +162,29 @@ void hw_mappable_zero(void *memory, size_t size) {
     while ((uintptr_t)memory - (uintptr_t)block->base >= block->size)
         block++;
     hw_arena_zero(block->offset + (size_t)((char *)memory - block->base), size);
+}
+
+/* Whether a fair part of the pages from this one on are in memory. It only tunes. */
+static bool is_in_use(const char *memory, size_t size) {
+    enum { FAIR_PART = 8, SMALLEST_PAGE = 4 * HW_KIB };
+    unsigned char is_resident[STRETCH / SMALLEST_PAGE] = {0};
+    size_t pages = hw_max(size / hw_page_size(), 1), resident = 0;
+    mincore((void *)((uintptr_t)memory & -hw_page_size()), pages * hw_page_size(), is_resident);
+    for (size_t i = 0; i < pages; i++)
+        resident += is_resident[i] & 1;
+    return resident * FAIR_PART >= pages;
+}
+
+void hw_mappable_zero_keeping(void *memory, size_t size) {
+    for (char *at = memory; size;) {
+        size_t piece = hw_min(size, STRETCH);
+        if (is_in_use(at, piece))
+            memset(at, 0, piece);
+        else
+            hw_mappable_zero(at, piece);
+        at += piece;
+        size -= piece;
+    }
 }
 
 struct hw_place hw_mappable_place(const void *memory) {

@@ -21,6 +21,8 @@ bool hw_mappable_free(void *memory);
 
 /* Zeroes a range of a block. A large one gives up its pages instead of touching them. */
 void hw_mappable_zero(void *memory, size_t size);
+/* The same, but stretches that are in use keep their pages. */
+void hw_mappable_zero_keeping(void *memory, size_t size);
 
 /* Gives the whole pages of a range back to the system. They then read as zeros. */
 void hw_mappable_discard(void *memory, size_t size);
