@@ -13,7 +13,7 @@ enum {
     DIRECT_REDUCTION = 16 * HW_KIB
 };
 
-enum { STAGE_SIZE = HW_KIB };
+enum { STAGE_SIZE = 4 * HW_KIB };
 
 bool all_agree(struct hw_team *team, uint64_t hash, bool is_willing) {
     /* Where two hashes differ, a bit comes out set in both halves. */

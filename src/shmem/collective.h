@@ -7,8 +7,17 @@
 
 /* NULL for SHMEM_TEAM_INVALID. */
 struct hw_team *core_team(shmem_team_t handle, const char *call);
-/* NULL for a PE outside the set. */
-struct hw_team *active_set(int start, int log_stride, int size, const long *sync, const char *call);
+struct hw_team *find_active_set(int start, int log_stride, int size, const long *sync,
+                                const char *call);
+
+/* NULL for a PE outside the set. Without threads, calls on all PEs come in one order, and so can
+ * share the world's team. */
+HW_INLINE struct hw_team *active_set(int start, int log_stride, int size, const long *sync,
+                                     const char *call) {
+    if (HW_LIKELY(size == face.pes && size && !start && !log_stride && !face.is_threaded))
+        return face.world.core;
+    return find_active_set(start, log_stride, size, sync, call);
+}
 
 /* A barrier that also tells whether all PEs are willing, and have the same hash. */
 bool all_agree(struct hw_team *team, uint64_t hash, bool is_willing);

@@ -38,6 +38,8 @@ void inline_map_start(void) {
         debug("a profiler has replaced an inline routine, so all of them call the library");
     else if (!hw_report_is_wanted())
         hawser_shmem_map.pes = (unsigned)face.pes;
+    /* TSan must hear of each fence. */
+    hawser_shmem_map.all_is_direct = hawser_shmem_map.pes && !hw_under_tsan;
 }
 
 void inline_map_stop(void) {
@@ -55,8 +57,12 @@ void segment_set_extent(struct segment *segment, size_t extent) {
 bool segment_map(struct segment *segment, int pe) {
     struct hw_target *target = &segment->region.targets[pe];
     char **peer = &entry_of(segment)->peers[pe];
-    if (!hw_target_map(target))
+    if (!hw_target_map(target)) {
+        /* Relaxed: a thread that orders what this one starts now is itself ordered after it. */
+        if (__atomic_load_n(&hawser_shmem_map.all_is_direct, __ATOMIC_RELAXED))
+            __atomic_store_n(&hawser_shmem_map.all_is_direct, false, __ATOMIC_RELAXED);
         return false;
+    }
     if (!__atomic_load_n(peer, __ATOMIC_RELAXED))
         __atomic_store_n(peer, target->base, __ATOMIC_RELAXED);
     return true;

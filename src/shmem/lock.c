@@ -29,12 +29,12 @@ struct request {
     const char *call;
 };
 
-static struct request request_for(long *lock, const char *call) {
+HW_INLINE struct request request_for(long *lock, const char *call) {
     require_symmetric(lock, sizeof *lock, call);
     /* An array of locks is spread over the PEs. */
     size_t offset = (size_t)((char *)lock - segment_of(lock, 1)->region.base);
-    return (struct request){(struct lock *)lock, (int)(offset / sizeof *lock % (size_t)face.pes),
-                            call};
+    uint32_t index = (uint32_t)(offset / sizeof *lock);
+    return (struct request){(struct lock *)lock, (int)(index % (uint32_t)face.pes), call};
 }
 
 static uint32_t apply(const struct request *request, amo_function *function, uint32_t *half, int pe,
@@ -46,9 +46,28 @@ static bool uses_tickets(void) {
     return face.is_all_mapped && face.pes <= MAX_PES_FOR_TICKETS;
 }
 
+/* Looks that are a pause apart leave the line with a holder that is about to release it. */
+static bool is_served_soon(const struct request *request, uint32_t ticket) {
+    enum { LOOKS = 32 };
+    char *served;
+    if (hw_crowded || !find_direct(&request->lock->served, sizeof ticket, request->home,
+                                   SHMEM_CTX_DEFAULT, &served))
+        return false;
+    for (int look = 0; look < LOOKS; look++, hw_cpu_relax()) {
+        /* Acquire pairs with the holder's release. */
+        if (atomic_load_explicit((_Atomic uint32_t *)served, memory_order_acquire) == ticket) {
+            hw_checker_note_order();
+            return true;
+        }
+    }
+    return false;
+}
+
 static void take_in_turn(const struct request *request) {
     struct lock *lock = request->lock;
     uint32_t ticket = apply(request, amo_fetch_add32, &lock->drawn, request->home, 1, 0);
+    if (is_served_soon(request, ticket))
+        return;
     for (struct hw_waiter waiter = hw_waiter_unannounced(face.context.lane);
          apply(request, amo_fetch32, &lock->served, request->home, 0, 0) != ticket;)
         hw_wait_step_for(&waiter, (struct hw_awaited){HW_AWAITS_LOCK, .rank = request->home});

@@ -97,8 +97,8 @@ static bool triplet_fits(int start, int64_t stride, int size, int limit) {
            (stride != 0 || size == 1);
 }
 
-struct hw_team *active_set(int start, int log_stride, int size, const long *sync,
-                           const char *call) {
+struct hw_team *find_active_set(int start, int log_stride, int size, const long *sync,
+                                const char *call) {
     require_start(call);
     if (log_stride < 0 || log_stride > 30 || !triplet_fits(start, 1 << log_stride, size, face.pes))
         misuse(call, "%d PEs from PE %d with a stride of 2^%d are out of range: the job has %d",

@@ -156,6 +156,8 @@ static bool is_empty(const int *excluded, size_t count) {
 bool watch_all(const void *variables, size_t count, const int *excluded, int comparison,
                const void *values, int flags, enum hw_type type, const char *call) {
     struct watch watch = begin(variables, count, excluded, comparison, values, flags, type, call);
+    if (count == 1 && satisfies(load(variables, type), watch.outcomes, load(values, type), type))
+        return true;
     struct hw_waiter waiter = hw_waiter_unannounced(face.context.lane);
     watch.outcomes ^= BELOW | EQUAL | ABOVE;
     for (size_t first = 0, unmet; sift(&watch, first, count, &unmet, 1); first = unmet) {

@@ -76,6 +76,30 @@ static void blocks(long *memory) {
     }
 }
 
+/* Around the counts and the strides that are copied in line. */
+static void few_elements(int *memory) {
+    enum { MIDDLE = 16, ROOM = 2 * MIDDLE };
+    const int source[ROOM] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10};
+    int model[ROOM] = {0}, back[ROOM] = {0};
+    shmem_put(memory, model, ROOM, next);
+    for (ptrdiff_t round = 0; round < 30; round++) {
+        ptrdiff_t count = round % 6, stride = round < 6 ? -2 : round / 6, step = 1 + round % 4 / 2;
+        ptrdiff_t start = stride < 0 ? MIDDLE : round % 7;
+        shmem_fence();
+        shmem_int_iput(memory + start, source, stride, step, (size_t)count, next);
+        for (ptrdiff_t i = 0; i < count; i++)
+            model[start + i * stride] = source[i * step];
+        shmem_quiet();
+        shmem_get(back, memory, ROOM, next);
+        CHECK(memcmp(back, model, sizeof model) == 0);
+        memset(back, 0, sizeof back);
+        shmem_iget32(back, memory + start, step, stride, (size_t)count, next);
+        for (ptrdiff_t i = 0; i < ROOM; i++)
+            CHECK_EQUAL(back[i], i % step == 0 && i / step < count ? source[i] : 0);
+    }
+    shmem_barrier_all();
+}
+
 /* The data and the signal may lie in different segments, and so travel by different paths. */
 static void signals(char *memory, uint64_t *signal) {
     *signal = 0;
@@ -140,6 +164,7 @@ int main(void) {
         long_doubles(memories[i], ctx);
         growing_sizes(memories[i]);
         blocks(memories[i]);
+        few_elements(memories[i]);
         signals(memories[i], i ? &static_signal : heap_signal);
     }
     shmem_ctx_session_stop(ctx);

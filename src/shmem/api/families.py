@@ -119,13 +119,15 @@ def transfers() -> list[Family]:
         body = f"put_signal({plain}, sig_addr, signal, sig_op, {is_blocking})"
         families += [Family(name, STANDARD + SIZES + MEM, "void", parameters, body)]
     for name in ("put", "get"):
-        for prefix, counts, shape in (
-            ("i", "size_t nelems", "1, nelems"),
-            ("ib", "size_t bsize, size_t nblocks", "bsize, nblocks"),
+        few = f"{int(name == 'put')}, dest, source, (size_t)dst, (size_t)sst, nelems, SIZE, pe"
+        for prefix, counts, shape, inline in (
+            ("i", "size_t nelems", "1, nelems", f"if (hawser_shmem_few({few})) return;"),
+            ("ib", "size_t bsize, size_t nblocks", "bsize, nblocks", ""),
         ):
             parameters = f"{strides}, {counts}, int pe"
             body = f"{name}_strided(dest, source, dst, sst, {shape}, pe, CTX, __func__, SIZE)"
-            families += [Family(prefix + name, STANDARD + SIZES, "void", parameters, body)]
+            listed = STANDARD + SIZES
+            families += [Family(prefix + name, listed, "void", parameters, body, inline=inline)]
     return families
 
 

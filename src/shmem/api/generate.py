@@ -147,7 +147,8 @@ def main() -> None:
     sizes = {each.name: each.type.size for group in FAMILIES.values() for each in routines(group)}
     (source / "observed.inc").write_text(NOTICE + observers.entries(declared, sizes))
     (source / "twins.ld").write_text("".join(f"p{name} = {name};\n" for name in names))
-    listed = "".join(f'"p{each.name}",\n' for each in inlined())
+    with_inline_forms = ["shmem_fence", "shmem_quiet", *(each.name for each in inlined())]
+    listed = "".join(f'"p{name}",\n' for name in with_inline_forms)
     (source / "typed_inlined.c").write_text(
         f"{NOTICE}const char *const inlined_twins[] = {{\n{listed}0}};\n"
     )
