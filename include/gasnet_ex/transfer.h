@@ -65,21 +65,30 @@ void gasneti_copy_ends(void *to, const void *from, size_t size, size_t unit) {
 
 /* From 32 to 64 bytes. Wider variables would pass through the stack. */
 GASNETT_INLINE(gasneti_copy_line) void gasneti_copy_line(void *to, const void *from, size_t size) {
-    char first[16], last[16];
+    char first[16], second[16];
     memcpy(first, from, 16);
-    memcpy(last, (const char *)from + size - 16, 16);
-    gasneti_copy_ends((char *)to + 16, (const char *)from + 16, size - 32 < 16 ? 16 : size - 32,
-                      16);
+    memcpy(second, (const char *)from + 16, 16);
+    if (size > 48) {
+        gasneti_copy_ends((char *)to + 32, (const char *)from + 32, size - 32, 16);
+    } else {
+        char last[16];
+        memcpy(last, (const char *)from + size - 16, 16);
+        memcpy((char *)to + size - 16, last, 16);
+    }
     memcpy(to, first, 16);
-    memcpy((char *)to + size - 16, last, 16);
+    memcpy((char *)to + 16, second, 16);
 }
+
+/* From here on, the library may know a faster way than memmove's. */
+#define GASNETI_BULK (2 << 20)
+void gasneti_copy_in_bulk(void *to, const void *from, size_t size);
 
 /* A word moves in one store, since ranks wait for flags. The size is not 0. */
 GASNETT_INLINE(gasneti_copy) void gasneti_copy(void *to, const void *from, size_t size) {
     if (size == sizeof(uint64_t))
         memmove(to, from, sizeof(uint64_t));
     else if (size > 64)
-        memmove(to, from, size);
+        size < GASNETI_BULK ? (void)memmove(to, from, size) : gasneti_copy_in_bulk(to, from, size);
     else if (size > 32)
         gasneti_copy_line(to, from, size);
     else if (size >= 16)
@@ -105,18 +114,31 @@ gex_Event_t gasneti_put_anywhere(gex_TM_t tm, gex_Rank_t rank, void *to, const v
 gex_Event_t gasneti_get_anywhere(gex_TM_t tm, void *to, gex_Rank_t rank, const void *from,
                                  size_t size, gex_Flags_t flags, enum gasneti_sync sync);
 
-GASNETT_INLINE(gasneti_put)
-gex_Event_t gasneti_put(gex_TM_t tm, gex_Rank_t rank, void *to, const void *from, size_t size,
-                        gex_Event_t *local, gex_Flags_t flags, enum gasneti_sync sync) {
+/* Returns whether the far side is mapped, and so has been copied to or from. */
+GASNETT_INLINE(gasneti_copy_mapped)
+int gasneti_copy_mapped(int is_put, gex_TM_t tm, gex_Rank_t rank, void *to, const void *from,
+                        size_t size, gex_Flags_t flags) {
     char *here;
-    if (!gasneti_find(tm, rank, to, size, flags, &here))
-        return gasneti_put_anywhere(tm, rank, to, from, size, local, flags, sync);
-    gasneti_copy(here, from, size);
+    if (!gasneti_find(tm, rank, is_put ? to : from, size, flags, &here))
+        return 0;
+    gasneti_copy(is_put ? here : to, is_put ? from : here, size);
+    if (!is_put) {
+        gasnett_local_rmb();
+        return 1;
+    }
 #ifdef __SANITIZE_THREAD__
     gasnett_local_wmb(); /* GCC would warn that TSan ignores the other fence */
 #else
     __atomic_thread_fence(__ATOMIC_RELEASE);
 #endif
+    return 1;
+}
+
+GASNETT_INLINE(gasneti_put)
+gex_Event_t gasneti_put(gex_TM_t tm, gex_Rank_t rank, void *to, const void *from, size_t size,
+                        gex_Event_t *local, gex_Flags_t flags, enum gasneti_sync sync) {
+    if (!gasneti_copy_mapped(1, tm, rank, to, from, size, flags))
+        return gasneti_put_anywhere(tm, rank, to, from, size, local, flags, sync);
     gasneti_complete_locally(local);
     return GEX_EVENT_INVALID;
 }
@@ -124,11 +146,8 @@ gex_Event_t gasneti_put(gex_TM_t tm, gex_Rank_t rank, void *to, const void *from
 GASNETT_INLINE(gasneti_get)
 gex_Event_t gasneti_get(gex_TM_t tm, void *to, gex_Rank_t rank, const void *from, size_t size,
                         gex_Flags_t flags, enum gasneti_sync sync) {
-    char *here;
-    if (!gasneti_find(tm, rank, from, size, flags, &here))
+    if (!gasneti_copy_mapped(0, tm, rank, to, from, size, flags))
         return gasneti_get_anywhere(tm, to, rank, from, size, flags, sync);
-    gasneti_copy(to, here, size);
-    gasnett_local_rmb();
     return GEX_EVENT_INVALID;
 }
 

@@ -49,10 +49,21 @@ struct message {
     const char *payload;
     size_t size;
     char *destination;
+    /* A tray that the payload already lies on, if any. It is set to NULL if it goes with it. */
+    struct hw_frame **tray;
 };
+
+/* From here on a medium payload travels on a tray, if this end holds one; see trays.h. */
+enum { TRAY_PAYLOAD = HW_KIB };
 
 HW_INLINE size_t arguments_end(unsigned count) {
     return sizeof(struct header) + count * sizeof(gex_AM_Arg_t);
+}
+
+/* The bytes before a payload that starts on a multiple of `unit`. */
+HW_INLINE size_t padded_head(unsigned count, size_t unit) {
+    size_t before = sizeof(struct hw_frame);
+    return hw_round_up(before + arguments_end(count), unit) - before;
 }
 
 HW_INLINE size_t destination_offset(unsigned count) {

@@ -1,5 +1,5 @@
-/* Messages with negotiated payloads. The client fills a buffer of the thread's and not the link,
- * which would keep other threads and other senders waiting meanwhile. */
+/* Messages with negotiated payloads. The client fills a tray that has been taken aside, or else a
+ * buffer of the thread's. Room in the link itself would keep other senders waiting meanwhile. */
 #include "base/memory.h"
 #include "gasnet/message.h"
 
@@ -14,7 +14,9 @@ struct gasneti_draft {
     size_t size;
     unsigned count;
     gex_Event_t *local;
-    gex_Flags_t flags; /* those that hold for the commit */
+    gex_Flags_t flags;      /* those that hold for the commit */
+    struct hw_frame *tray;  /* that the payload lies on, if any */
+    struct hw_trays *trays; /* where it came from */
     _Alignas(HW_CACHE_LINE) char buffer[HW_PAYLOAD_MAX];
 };
 
@@ -38,7 +40,28 @@ static bool is_full(int peer, size_t size) {
     return lacks_room;
 }
 
-static gex_AM_SrcDesc_t prepare(int peer, gex_Token_t token, struct terms terms, const char *call) {
+static void borrow_tray(gex_AM_SrcDesc_t draft, int peer) {
+    hw_lane_enter(face.lane);
+    draft->trays = &hw_route_to(face.lane, peer)->link.trays;
+    if (draft->trays->held_count) {
+        draft->tray = hw_trays_take(draft->trays);
+        draft->payload = draft->tray->packet + padded_head(draft->count, HW_CACHE_LINE);
+    }
+    hw_lane_leave(face.lane);
+}
+
+/* Unless it has gone with the message. */
+HW_INLINE void return_tray(gex_AM_SrcDesc_t draft) {
+    if (!draft->tray)
+        return;
+    hw_lane_enter(face.lane);
+    hw_trays_put_back(draft->trays, draft->tray);
+    hw_lane_leave(face.lane);
+    draft->tray = NULL;
+}
+
+HW_INLINE gex_AM_SrcDesc_t prepare(int peer, gex_Token_t token, struct terms terms,
+                                   const char *call) {
     size_t limit = terms.form == LONG && terms.buffer ? gex_AM_LUBRequestLong() : HW_PAYLOAD_MAX;
     if (terms.least > hw_min(terms.most, limit))
         misuse(call, "the least payload of %zu bytes exceeds the most, which is %zu", terms.least,
@@ -66,12 +89,14 @@ static gex_AM_SrcDesc_t prepare(int peer, gex_Token_t token, struct terms terms,
     draft->count = terms.count;
     draft->local = terms.local;
     draft->flags = terms.flags & GEX_FLAG_PEER_SEG_OFFSET;
+    if (terms.form == MEDIUM && !terms.buffer && draft->size >= TRAY_PAYLOAD)
+        borrow_tray(draft, peer);
     thread.drafts_open++;
     return draft;
 }
 
-static gex_AM_SrcDesc_t prepare_request(gex_TM_t tm, gex_Rank_t rank, struct terms terms,
-                                        const char *call) {
+HW_INLINE gex_AM_SrcDesc_t prepare_request(gex_TM_t tm, gex_Rank_t rank, struct terms terms,
+                                           const char *call) {
     enter(call);
     gex_AM_SrcDesc_t draft = prepare(peer_of(tm, rank, call), NULL, terms, call);
     if (draft) {
@@ -144,12 +169,15 @@ int gasneti_commit(gex_AM_SrcDesc_t draft, gex_AM_Index_t handler, size_t size, 
     TAKE_ARGUMENTS(arguments, count);
     struct message message = {draft->form, {.handler = handler, .count = count},
                               arguments,   draft->payload,
-                              size,        destination};
+                              size,        destination,
+                              &draft->tray};
     flags |= draft->flags;
     bool gave_up = draft->token ? send_reply(draft->token, &message, flags)
                                 : send_request(draft->tm, draft->rank, &message, flags);
     draft->is_open = gave_up;
     thread.drafts_open += gave_up;
+    if (!gave_up)
+        return_tray(draft);
     gasneti_complete_locally(draft->local);
     return gave_up;
 }
@@ -159,5 +187,6 @@ int gasneti_cancel(gex_AM_SrcDesc_t draft, gex_Flags_t flags) {
     if (flags)
         return refuse(GASNET_ERR_BAD_ARG, call, "the flags are not 0");
     close_draft(draft, call);
+    return_tray(draft);
     return GASNET_OK;
 }

@@ -26,9 +26,7 @@ HW_INLINE size_t head_size(const struct message *message) {
         return arguments_end(count);
     if (message->form == LONG)
         return destination_offset(count) + sizeof message->destination;
-    size_t unit = message->size < LINED_PAYLOAD ? PAYLOAD_ALIGNMENT : HW_CACHE_LINE;
-    size_t before = sizeof(struct hw_frame);
-    return hw_round_up(before + arguments_end(count), unit) - before;
+    return padded_head(count, message->size < LINED_PAYLOAD ? PAYLOAD_ALIGNMENT : HW_CACHE_LINE);
 }
 
 HW_INLINE void write_head(char *packet, const struct message *message) {
@@ -41,11 +39,32 @@ HW_INLINE void write_head(char *packet, const struct message *message) {
                sizeof message->destination);
 }
 
+static HW_NOINLINE bool emit_on_tray(struct hw_link *link, unsigned kind,
+                                     const struct message *message) {
+    bool is_loaded = message->tray && *message->tray;
+    if (is_loaded)
+        hw_trays_put_back(&link->trays, *message->tray);
+    char *packet = hw_link_reserve_tray(link);
+    if (is_loaded)
+        *message->tray = packet ? NULL : hw_trays_take(&link->trays);
+    if (!packet)
+        return false;
+    size_t head = padded_head(message->header.count, HW_CACHE_LINE);
+    if (!is_loaded)
+        memcpy(packet + head, message->payload, message->size);
+    write_head(packet, message);
+    hw_link_commit_tray(link, kind + MEDIUM, head + message->size);
+    return true;
+}
+
 HW_INLINE bool try_emit(struct hw_route *route, unsigned kind, const struct message *message) {
     size_t head = head_size(message);
     unsigned obstacles = 1U << HW_QUEUE_CONTROL | (kind == PACKET_REQUEST ? HW_ROUTE_CONGESTED : 0);
     if (HW_UNLIKELY(route->blocked & obstacles))
         return false;
+    if (message->form == MEDIUM && message->size >= TRAY_PAYLOAD &&
+        emit_on_tray(&route->link, kind, message))
+        return true;
     char *packet = hw_link_reserve(&route->link, head + message->size);
     if (HW_UNLIKELY(!packet))
         return false;
@@ -200,8 +219,8 @@ int gasneti_request_short(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler, 
                           unsigned count, ...) {
     gex_AM_Arg_t arguments[MOST_ARGUMENTS];
     TAKE_ARGUMENTS(arguments, count);
-    struct message message = {SHORT, {.handler = handler, .count = count}, arguments, NULL, 0,
-                              NULL};
+    struct message message = {
+        .form = SHORT, .header = {.handler = handler, .count = count}, .arguments = arguments};
     return initiate(tm, rank, PACKET_REQUEST, &message, flags);
 }
 
@@ -211,8 +230,8 @@ int gasneti_request_medium(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler,
     gex_AM_Arg_t arguments[MOST_ARGUMENTS];
     TAKE_ARGUMENTS(arguments, count);
     gasneti_complete_locally(local);
-    struct message message = {MEDIUM, {.handler = handler, .count = count}, arguments, source, size,
-                              NULL};
+    struct message message = {
+        MEDIUM, {.handler = handler, .count = count}, arguments, source, size, NULL, NULL};
     return initiate(tm, rank, PACKET_REQUEST, &message, flags);
 }
 
@@ -223,7 +242,7 @@ int gasneti_request_long(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler, c
     TAKE_ARGUMENTS(arguments, count);
     gasneti_complete_locally(local);
     struct message message = {
-        LONG, {.handler = handler, .count = count}, arguments, source, size, destination};
+        LONG, {.handler = handler, .count = count}, arguments, source, size, destination, NULL};
     return send_request(tm, rank, &message, flags);
 }
 
@@ -231,8 +250,8 @@ int gasneti_reply_short(gex_Token_t token, gex_AM_Index_t handler, gex_Flags_t f
                         unsigned count, ...) {
     gex_AM_Arg_t arguments[MOST_ARGUMENTS];
     TAKE_ARGUMENTS(arguments, count);
-    struct message message = {SHORT, {.handler = handler, .count = count}, arguments, NULL, 0,
-                              NULL};
+    struct message message = {
+        .form = SHORT, .header = {.handler = handler, .count = count}, .arguments = arguments};
     return reply(token, &message, flags);
 }
 
@@ -241,8 +260,8 @@ int gasneti_reply_medium(gex_Token_t token, gex_AM_Index_t handler, const void *
     gex_AM_Arg_t arguments[MOST_ARGUMENTS];
     TAKE_ARGUMENTS(arguments, count);
     gasneti_complete_locally(local);
-    struct message message = {MEDIUM, {.handler = handler, .count = count}, arguments, source, size,
-                              NULL};
+    struct message message = {
+        MEDIUM, {.handler = handler, .count = count}, arguments, source, size, NULL, NULL};
     return send_reply(token, &message, flags);
 }
 
@@ -253,7 +272,7 @@ int gasneti_reply_long(gex_Token_t token, gex_AM_Index_t handler, const void *so
     TAKE_ARGUMENTS(arguments, count);
     gasneti_complete_locally(local);
     struct message message = {
-        LONG, {.handler = handler, .count = count}, arguments, source, size, destination};
+        LONG, {.handler = handler, .count = count}, arguments, source, size, destination, NULL};
     return send_reply(token, &message, flags);
 }
 

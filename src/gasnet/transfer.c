@@ -1,6 +1,10 @@
 /* The puts and gets that gasnet_ex/transfer.h could not do in line. */
 #include "gasnet/event.h"
 
+void gasneti_copy_in_bulk(void *to, const void *from, size_t size) {
+    hw_copy_in_bulk(to, from, size);
+}
+
 gex_Event_t gasneti_put_anywhere(gex_TM_t tm, gex_Rank_t rank, void *to, const void *from,
                                  size_t size, gex_Event_t *local, gex_Flags_t flags,
                                  enum gasneti_sync sync) {

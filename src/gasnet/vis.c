@@ -1,5 +1,6 @@
 /* Vector, indexed and strided transfers. Within mapped memory most are copied on the spot.
  * Otherwise each side becomes a layout, and the core does the rest. */
+#include "data/lattice.h"
 #include "gasnet/event.h"
 #include "gasnet/message.h"
 #include "report/tally.h"
@@ -23,10 +24,12 @@ struct order {
 
 /* The message that is to follow this thread's next put, if it has a handler. */
 static _Thread_local struct message announcement;
+int gasneti_vis_announces;
 
 void gex_VIS_SetPeerCompletionHandler(gex_AM_Index_t handler, const void *source, size_t size,
                                       gex_Flags_t flags) {
     (void)flags;
+    __atomic_store_n(&gasneti_vis_announces, true, __ATOMIC_RELAXED); /* for this thread to see */
     announcement = (struct message){
         .form = MEDIUM, .header.handler = handler, .payload = source, .size = size};
 }
@@ -147,7 +150,12 @@ HW_INLINE bool has_more(struct cursor *cursor, struct list list) {
 }
 
 HW_INLINE void copy_block(const struct order *order, char *mapped, char *local, size_t size) {
-    gasneti_copy(order->is_put ? mapped : local, order->is_put ? local : mapped, size);
+    char *to = order->is_put ? mapped : local, *from = order->is_put ? local : mapped;
+    /* The C library's wider stores more than pay for the call. */
+    if (HW_LIKELY(size > 2 * sizeof(uint64_t)))
+        memmove(to, from, size);
+    else
+        gasneti_copy(to, from, size);
 }
 
 /* It may give up part of the way. The general path then starts again, or says what is wrong. */
@@ -184,20 +192,9 @@ HW_INLINE bool copy_lists(const struct order *order, struct list far, struct lis
     return !has_more(&own, near);
 }
 
-HW_INLINE bool copy_single(const struct order *order, struct list far, struct list near) {
-    if (far.count != 1 || near.count != 1)
-        return false;
-    gex_Memvec_t there = block_of(far, 0), here = block_of(near, 0);
-    char *mapped = find_mapped(order, there.gex_addr, there.gex_len);
-    if (!mapped || here.gex_len != there.gex_len)
-        return false;
-    copy_block(order, mapped, here.gex_addr, here.gex_len);
-    return true;
-}
-
 HW_INLINE gex_Event_t transfer_lists(struct order order, struct list to, struct list from) {
     struct list far = order.is_put ? to : from, near = order.is_put ? from : to;
-    if (copy_single(&order, far, near) || copy_lists(&order, far, near))
+    if (copy_lists(&order, far, near))
         return copied();
     struct order general = order; /* so that the first stays in registers */
     return transfer(&general, listed(to), listed(from));
@@ -227,11 +224,13 @@ static struct side strided(const void *base, const ptrdiff_t *strides, struct bo
     return (struct side){base, layout};
 }
 
-/* Where a box that is worth copying row by row is mapped, or NULL. Many short rows are worth a
- * layout. */
+enum { LONG_ROW = 16 };
+
+/* Where a box that is worth copying row by row is mapped, or NULL. Many short rows of small
+ * blocks are worth a layout. */
 HW_INLINE char *find_box(const struct order *order, const void *base, const ptrdiff_t *strides,
                          const struct box *box) {
-    enum { MOST_LEVELS = 8, FEW_ROWS = 100, LONG_ROW = 16 };
+    enum { MOST_LEVELS = 8, FEW_ROWS = 100, LARGE_BLOCK = 16 };
     size_t span = box->size, rows = 1;
     if (box->size == 0 || box->levels > MOST_LEVELS)
         return NULL;
@@ -243,14 +242,18 @@ HW_INLINE char *find_box(const struct order *order, const void *base, const ptrd
             (level && __builtin_mul_overflow(rows, count, &rows)))
             return NULL;
     }
-    bool is_worth_it = rows <= FEW_ROWS || box->counts[0] >= LONG_ROW;
+    bool is_worth_it = rows <= FEW_ROWS || box->size >= LARGE_BLOCK || box->counts[0] >= LONG_ROW;
     return is_worth_it ? find_mapped(order, base, span) : NULL;
 }
 
 static void copy_sheets(char *to, const char *from, struct box box);
 
 HW_INLINE void copy_box(char *to, const char *from, struct box box) {
-    if (box.levels > 1)
+    if (box.levels == 2 && box.counts[0] < LONG_ROW)
+        hw_copy_sheets(&(struct hw_lattice){to, box.to_strides[0], box.to_strides[1]},
+                       &(struct hw_lattice){(char *)from, box.from_strides[0], box.from_strides[1]},
+                       box.size, box.counts[0], box.counts[1]);
+    else if (box.levels > 1)
         copy_sheets(to, from, box);
     else if (box.levels == 0 || box.counts[0] == 1)
         gasneti_copy(to, from, box.size);

@@ -106,6 +106,22 @@ static void echo_payloads(void) {
     }
 }
 
+/* Many under way at once, so that an end runs out of trays, and out of room with one in hand. */
+static void flood_with_payloads(void) {
+    enum { COUNT = 400 };
+    static char source[gex_AM_LUBRequestMedium()];
+    uint64_t state = me;
+    for (int seed = 0; seed < COUNT; seed++) {
+        size_t size = random_size(&state, 14), room = seed % 3 ? size : sizeof source;
+        gex_AM_SrcDesc_t draft = gex_AM_PrepareRequestMedium(world, next, seed % 4 ? NULL : source,
+                                                             room, room, GEX_EVENT_NOW, 0, 2);
+        pattern_fill(gex_AM_SrcDescAddr(draft), size, (uint64_t)seed);
+        if (gex_AM_CommitRequestMedium2_v2(draft, ECHO, size, GEX_FLAG_IMMEDIATE, seed, seed % 2))
+            gex_AM_CommitRequestMedium2(draft, ECHO, size, seed, seed % 2);
+    }
+    await_replies(COUNT);
+}
+
 /* Far more than a link holds, in both directions at once. What is refused must not arrive. */
 static void flood(void) {
     enum { COUNT = 20000 };
@@ -145,5 +161,6 @@ int main(void) {
     await_replies(1);
     echo_payloads();
     flood();
+    flood_with_payloads();
     gasnet_exit(0);
 }

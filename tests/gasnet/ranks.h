@@ -10,7 +10,7 @@
 
 #include <gasnetex.h>
 
-enum { SEGMENT_SIZE = 1 << 20, MAX_RANKS = 8 };
+enum { SEGMENT_SIZE = 4 << 20, MAX_RANKS = 8 };
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define CHECK_OK(call) CHECK_EQUAL(call, GASNET_OK)

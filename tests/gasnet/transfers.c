@@ -63,7 +63,7 @@ static void contiguous(gex_TM_t tm) {
         CHECK(gex_RMA_GetBlockingVal(tm, next, base + size, size, 0) ==
               (value & UINT64_MAX >> (64 - 8 * size)));
     }
-    for (size_t size = 1; size <= 40; size++) {
+    for (size_t size = 1; size <= 70; size++) {
         pattern_fill(buffer, size, size);
         memcpy(model + 50 * size, buffer, size);
         put(tm, base, 50 * size, size, 0);
@@ -116,6 +116,32 @@ static void strides(size_t levels) {
     CHECK(memcmp(buffer + AREA / 2, buffer, size * counts[0] * counts[1]) == 0);
 }
 
+/* Boxes of short rows, from a single block to more rows than would be worth a layout. */
+static void short_rows(void) {
+    size_t size = 1 + random_below(&state, 70);
+    size_t counts[] = {1 + random_size(&state, 3), 1 + random_size(&state, 6), 2};
+    size_t levels = 1 + random_below(&state, 3), total = size;
+    ptrdiff_t packed[3], spread[3];
+    for (size_t level = 0; level < 3; level++) {
+        counts[level] = level < levels ? counts[level] : 1;
+        packed[level] = (ptrdiff_t)total;
+        spread[level] = (level ? spread[level - 1] * (ptrdiff_t)counts[level - 1] : packed[0]) + 3;
+        total *= counts[level];
+    }
+    pattern_fill(buffer, total, random_next(&state));
+    for (size_t block = 0; block < total / size; block++) {
+        size_t at = 0;
+        for (size_t level = 0, rest = block; level < 3; rest /= counts[level++])
+            at += rest % counts[level] * (size_t)spread[level];
+        memcpy(model + at, buffer + block * size, size);
+    }
+    gex_VIS_StridedPutBlocking(world, next, theirs, spread, buffer, packed, size, counts, levels,
+                               0);
+    gex_VIS_StridedGetBlocking(world, buffer + AREA / 2, packed, next, theirs, spread, size, counts,
+                               levels, 0);
+    CHECK(memcmp(buffer + AREA / 2, buffer, total) == 0);
+}
+
 static bool was_announced;
 
 static void on_announce(gex_Token_t token, void *payload, size_t size) {
@@ -129,6 +155,16 @@ static void announced_put(void) {
     gex_VIS_SetPeerCompletionHandler(ANNOUNCE, "put", 4, 0);
     gex_VIS_StridedPutBlocking(world, next, theirs + AREA, NULL, buffer, NULL, AREA, NULL, 0, 0);
     GASNET_BLOCKUNTIL(was_announced);
+}
+
+static void in_bulk(void) {
+    enum { SIZE = GASNETI_BULK + 5 };
+    static char data[SIZE];
+    pattern_fill(data, SIZE, me);
+    gex_RMA_PutBlocking(world, next, theirs + SEGMENT_SIZE - SIZE, data, SIZE, 0);
+    memset(data, 0, SIZE);
+    gex_RMA_GetBlocking(world, data, next, theirs + SEGMENT_SIZE - SIZE, SIZE, 0);
+    CHECK(pattern_holds(data, SIZE, me));
 }
 
 /* With NULL, in memory that others can map; else in the program's own. */
@@ -158,9 +194,12 @@ int main(void) {
         vectors();
         strides(1);
         strides(2);
+        short_rows();
+        short_rows();
     }
     get(world, theirs, 0, AREA, 0);
     announced_put();
+    in_bulk();
     further_endpoint(NULL);
     further_endpoint(own_memory);
     return 0;

@@ -34,6 +34,11 @@ HW_INLINE struct hw_frame *hw_trays_top(const struct hw_trays *trays) {
     return trays->held[trays->held_count - 1];
 }
 
+/* Takes the top one aside, to be filled at leisure and then put back. */
+HW_INLINE struct hw_frame *hw_trays_take(struct hw_trays *trays) {
+    return trays->held[--trays->held_count];
+}
+
 /* Gives up the top one. What publishes its ticket publishes the frame too. */
 HW_INLINE struct hw_tray_ticket hw_trays_give_up(struct hw_trays *trays, unsigned kind,
                                                  size_t size) {
