@@ -160,13 +160,17 @@ static void compare_swap(long n, size_t size) {
         gex_Event_Wait(gex_AD_OpNB_U64(integers, &seen, peer, theirs, GEX_OP_FCAS, i, i + 1, 0));
 }
 
+/* The fences stand for a program's other work. Without them, a compiler finds the word once for the
+ * whole loop, and the row times a bare store and load. */
 static void set_and_get(long n, size_t size) {
     (void)size;
     uint64_t seen;
     for (long i = 0; rank == 0 && i < n; i++) {
         gex_Event_Wait(gex_AD_OpNB_U64(integers, NULL, peer, theirs, GEX_OP_SET, i, 0, 0));
+        atomic_signal_fence(memory_order_seq_cst);
         gex_Event_Wait(gex_AD_OpNB_U64(integers, &seen, peer, theirs, GEX_OP_GET, 0, 0, 0));
         expect(seen == (uint64_t)i, "set and get");
+        atomic_signal_fence(memory_order_seq_cst);
     }
 }
 

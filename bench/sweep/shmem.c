@@ -187,20 +187,28 @@ static void maximum(size_t size) {
                          sync_arrays[0]);
 }
 
-static void alltoalls(long n, size_t size) {
-    for (long i = 0; i < n; i++) {
-        shmem_alltoalls64(dest, source, STRIDE, 2, size / 8, 0, 0, pes, sync_arrays[0]);
-        shmem_barrier_all();
-    }
+static void alltoalls(size_t size) {
+    shmem_alltoalls64(dest, source, STRIDE, 2, size / 8, 0, 0, pes, sync_arrays[0]);
 }
 
-static void alltoalls_composed(long n, size_t size) {
+static void alltoalls_composed(size_t size) {
     size_t count = size / 8;
+    for (int pe = 0; pe < pes; pe++)
+        shmem_long_iput((long *)dest + me * count * STRIDE, (long *)source + pe * count * 2, STRIDE,
+                        2, count, pe);
+    shmem_barrier_all();
+}
+
+static void repeat_strided(long n, size_t size) {
+    size_t count = pes * size / 8;
     for (long i = 0; i < n; i++) {
-        for (int pe = 0; pe < pes; pe++)
-            shmem_long_iput((long *)dest + me * count * STRIDE, (long *)source + pe * count * 2,
-                            STRIDE, 2, count, pe);
-        shmem_barrier_all();
+        long differs = 0;
+        for (size_t k = 0; k < count; k++)
+            ((long *)source)[k * 2] = i;
+        calling(size);
+        for (size_t k = 0; k < count; k++)
+            differs |= ((long *)dest)[k * STRIDE] ^ i;
+        expect(!differs, "strided collective");
         shmem_barrier_all();
     }
 }
@@ -355,8 +363,10 @@ static void collective_rows(void) {
     sweep_collective("alltoall", alltoall, 1);
     sweep_collective("alltoall.composed", alltoall_composed, 1);
     sweep_collective("reduce", maximum, 1);
-    sweep("alltoalls", alltoalls, 8, LARGEST / STRIDE, 1);
-    sweep("alltoalls.composed", alltoalls_composed, 8, LARGEST / STRIDE, 1);
+    calling = alltoalls;
+    sweep("alltoalls", repeat_strided, 8, LARGEST / STRIDE, 1);
+    calling = alltoalls_composed;
+    sweep("alltoalls.composed", repeat_strided, 8, LARGEST / STRIDE, 1);
     sweep("malloc", allocate, 400, LARGEST, 1);
     sweep("calloc", allocate_zeroed, 400, LARGEST, 1);
     sweep("calloc.composed", allocate_zeroed_composed, 400, LARGEST, 1);
