@@ -75,6 +75,8 @@ HW_INLINE bool transfer_plainly(enum direction direction, void *origin, MPI_Coun
         find_plainly(origin, count, datatype, rank, displacement, win, &offset, &size);
     if (HW_UNLIKELY(!target))
         return false;
+    if (HW_UNLIKELY(size == 0))
+        return true;
     if (hw_target_is_direct(target, offset, size))
         copy_directly(direction, origin, target->base + offset, size);
     else if (hw_target_holds(target, offset, size))
