@@ -135,7 +135,7 @@ HW_INLINE bool suits(const struct hw_slots *slots, const struct hw_coll_call *ca
 
 HW_INLINE void copy(char *to, const char *from, size_t size) {
     /* The C library's string instruction takes this long to make up for its start. */
-    enum { STRING_COPY = 2 * HW_KIB, LONG_STRING_COPY = 12 * HW_KIB };
+    enum { STRING_COPY = 2 * HW_KIB, LONG_STRING_COPY = 8 * HW_KIB };
     if (HW_LIKELY(size == sizeof(uint64_t)))
         memcpy(to, from, sizeof(uint64_t));
     else if (size == sizeof(uint32_t))

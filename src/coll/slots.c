@@ -101,10 +101,12 @@ static void set_stalled(struct hw_slots *slots, bool is_stalled) {
 }
 
 /* A new page takes as long as some tens of copies into it. So a rank that could use the whole ring
- * to run ahead keeps to the pages that it has, until it really is that far ahead. */
+ * to run ahead keeps to the pages that it has or that one call fills, until it is further ahead. */
 static size_t lap_for(const struct hw_slots_call *call, size_t length) {
-    bool wants_room = length > SHORT_LAP / 4 && hw_kind_may_run_ahead(call->call->kind);
-    return hw_max(hw_max(SHORT_LAP, 2 * length), wants_room ? call->slots->populated : 0);
+    size_t lap = hw_max(SHORT_LAP, 2 * length);
+    if (length <= SHORT_LAP / 4 || !hw_kind_may_run_ahead(call->call->kind))
+        return lap;
+    return hw_max(lap, hw_max(call->size, call->slots->populated));
 }
 
 /* Posts go back to the ring's start after a lap, if that is free, so the rest costs no memory. The
@@ -130,8 +132,8 @@ HW_COLD static void populate_up_to(struct hw_slots *slots, size_t end) {
 
 char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size) {
     struct hw_slots *slots = call->slots;
-    if (slots->held_trays && size > HW_SLOT_PAYLOAD && !call->rereads_posts &&
-        hw_slots_lead(slots) < HW_SLOTS) {
+    if (slots->held_trays && size > HW_SLOT_PAYLOAD && size <= HW_POST_MAX &&
+        !call->rereads_posts && hw_slots_lead(slots) < HW_SLOTS) {
         set_stalled(slots, false);
         return hw_slots_give_up_tray(slots);
     }

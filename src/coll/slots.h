@@ -256,7 +256,7 @@ HW_INLINE char *hw_slots_give_up_tray(struct hw_slots *slots) {
 char *hw_slots_reserve_slowly(struct hw_slots_call *call, size_t size);
 
 /* Room for this round's payload, or NULL until others catch up. It has at most HW_POST_MAX bytes,
- * or twice that without trays, if no later round reads it. */
+ * or twice that if no later round reads it. */
 HW_INLINE char *hw_slots_reserve(struct hw_slots_call *call, size_t size) {
     struct hw_slots *slots = call->slots;
     if (slots->size == 2 && hw_slots_cell_suits(slots, hw_max(size, call->size)))

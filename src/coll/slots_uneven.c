@@ -42,8 +42,11 @@ HW_NOINLINE static struct layout share_room(const struct hw_slots_call *call, si
                                             size_t total, size_t sharers) {
     const struct hw_coll_call *asked = call->call;
     struct layout layout = {.size = table, .rounds = 1, .piped_above = SIZE_MAX};
-    /* Where each wait is a switch, longer posts save more than they lose in the caches. */
-    size_t most = call->slots->is_crowded && call->slots->size > 2 ? 2 * HW_POST_MAX : HW_POST_MAX;
+    /* Longer posts save more than they lose in the caches where each wait is a switch, and where
+     * they let a gather's leaves go early. */
+    bool doubles =
+        (call->slots->is_crowded && call->slots->size > 2) || asked->kind == HW_COLL_GATHER;
+    size_t most = (size_t)HW_POST_MAX << doubles;
     layout.room = (most - table) / hw_max(sharers, 1) / HW_CACHE_LINE * HW_CACHE_LINE;
     /* Readers that have nothing to send get short pieces, so that they can start early. */
     size_t piece =
