@@ -250,9 +250,10 @@ static void copy_sheets(char *to, const char *from, struct box box);
 
 HW_INLINE void copy_box(char *to, const char *from, struct box box) {
     if (box.levels == 2 && box.counts[0] < LONG_ROW)
-        hw_copy_sheets(&(struct hw_lattice){to, box.to_strides[0], box.to_strides[1]},
-                       &(struct hw_lattice){(char *)from, box.from_strides[0], box.from_strides[1]},
-                       box.size, box.counts[0], box.counts[1]);
+        hw_copy_sheets(
+            &(struct hw_lattice){to, box.to_strides[0], box.to_strides[1], 0},
+            &(struct hw_lattice){(char *)from, box.from_strides[0], box.from_strides[1], 0},
+            box.size, box.counts[0], box.counts[1]);
     else if (box.levels > 1)
         copy_sheets(to, from, box);
     else if (box.levels == 0 || box.counts[0] == 1)
