@@ -16,6 +16,17 @@
 static struct reservation agreed; /* the smallest PE's */
 static struct hw_heap heap;
 
+/* The object that was freed last, if it was small. It stays allocated until the next call, which
+ * is often for the same size again. */
+enum { LARGEST_SPARE = HW_MIB };
+static struct spare { size_t offset, size; /* the size is 0 if there is none */ } spare;
+
+static void free_spare(void) {
+    if (spare.size)
+        hw_heap_free(&heap, spare.offset);
+    spare.size = 0;
+}
+
 void heap_start(size_t least_size) {
     struct reservation reservation = reserve_heap(least_size);
     struct hw_team *world = face.world.core;
@@ -37,6 +48,7 @@ void heap_start(size_t least_size) {
 
 void heap_stop(void) {
     hw_region_close(&face.heap.region);
+    free_spare();
     hw_heap_destroy(&heap);
 }
 
@@ -94,6 +106,11 @@ static void extend_to(size_t end) {
 }
 
 static char *take(size_t size, size_t alignment, const char *call) {
+    if (spare.size - size < HW_HEAP_GRAIN && size <= spare.size && !alignment) {
+        spare.size = 0;
+        return heap.base + spare.offset;
+    }
+    free_spare();
     size_t offset =
         alignment <= agreed.alignment ? hw_heap_allocate(&heap, size, alignment) : HW_HEAP_NONE;
     if (HW_LIKELY(offset != HW_HEAP_NONE)) {
@@ -140,17 +157,22 @@ static void release(void *object, const char *call) {
     if (!object)
         return;
     require_start(call);
-    size_t offset = offset_of(object);
-    if (!hw_heap_size_at(&heap, offset))
+    free_spare();
+    size_t offset = offset_of(object), size = hw_heap_size_at(&heap, offset);
+    if (!size)
         misuse(call, "address %p is not from shmem_malloc, or has been freed", object);
     agree((struct request){offset, 0, 0}, call);
-    hw_heap_free(&heap, offset);
+    if (size <= LARGEST_SPARE)
+        spare = (struct spare){offset, size};
+    else
+        hw_heap_free(&heap, offset);
 }
 
 static void *reallocate(void *object, size_t size, const char *call) {
     if (!object)
         return allocate(size, 0, false, call);
     require_start(call);
+    free_spare();
     size_t offset = offset_of(object);
     size_t old_size = hw_heap_size_at(&heap, offset);
     if (!old_size) {

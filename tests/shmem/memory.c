@@ -83,6 +83,24 @@ static void recurring_object(void) {
     }
 }
 
+/* The object that was freed last is taken again only once, and only if it fits. */
+static void reuse(void) {
+    char *freed = shmalloc(200), *wall = shmalloc(1);
+    memset(freed, 1, 200);
+    shfree(freed);
+    char *same = shmem_calloc(1, 250), *other = shmalloc(250);
+    CHECK(same == freed && other != same && !same[0] && !same[199]);
+    shfree(same);
+    char *larger = shmalloc(257);
+    CHECK(larger > wall || larger + 257 <= wall);
+    shfree(larger);
+    char *aligned = shmem_align(MIB, 257);
+    CHECK((uintptr_t)aligned % MIB == 0);
+    shfree(aligned);
+    shfree(other);
+    shfree(wall);
+}
+
 static void refusals(void) {
     char *kept = shmem_malloc_with_hints(1, SHMEM_MALLOC_ATOMICS_REMOTE);
     *kept = 9;
@@ -151,6 +169,7 @@ int main(void) {
         CHECK(is_initialized());
         meet_pes();
         static_data_is_whole();
+        reuse();
         random_calls();
         large_objects();
         if (life == 1)
