@@ -1,5 +1,6 @@
 /* Collectives, each a nonblocking call of the core that lives in its event. */
 #include "base/memory.h"
+#include "coll/words.h"
 #include "gasnet/event.h"
 
 #include <gasnet_coll.h>
@@ -33,8 +34,23 @@ static gex_Event_t launch(struct operation *operation, gex_TM_t tm, int syncs) {
     return operation_end(operation, GASNETI_NB);
 }
 
+/* Whether the call may try words.h, and so end with no event. Mistakes are left to `begin`. */
+HW_INLINE bool suits_words(gex_TM_t tm, gex_Flags_t flags) {
+    return face.is_unchecked && tm && !tm->is_pair && tm->core->size == 2 &&
+           !(flags & GEX_FLAG_SELF_SEG_OFFSET);
+}
+
+/* A client may repeat a collective until its handlers have run. */
+static gex_Event_t ended_at_once(void) {
+    enum { CALLS_PER_POLL = 16 };
+    if (HW_UNLIKELY(++thread.short_collectives % CALLS_PER_POLL == 0))
+        own_poll();
+    return GEX_EVENT_INVALID;
+}
+
 gex_Event_t gex_Coll_BarrierNB(gex_TM_t tm, gex_Flags_t flags) {
-    (void)flags;
+    if (suits_words(tm, flags) && hw_word_barrier(tm->core, HW_BRIEFLY))
+        return ended_at_once();
     return launch(begin(tm, HW_COLL_BARRIER, 0, __func__), tm, 0);
 }
 
@@ -46,6 +62,12 @@ void gex_Coll_BarrierBlocking(gex_TM_t tm, gex_Flags_t flags) {
 
 gex_Event_t gex_Coll_BroadcastNB(gex_TM_t tm, gex_Rank_t root, void *to, const void *from,
                                  size_t size, gex_Flags_t flags) {
+    if (hw_coll_is_word(size) && root < 2 && suits_words(tm, flags)) {
+        if ((int)root == tm->core->rank)
+            gasneti_copy(to, from, size);
+        if (hw_word_broadcast(tm->core, to, size, (int)root, HW_BRIEFLY))
+            return ended_at_once();
+    }
     struct operation *operation = begin(tm, HW_COLL_BROADCAST, root, __func__);
     bool is_root = (int)root == tm->core->rank;
     to = own_address(0, to, size, flags, __func__);
@@ -132,6 +154,11 @@ gex_Event_t gex_Coll_ReduceToAllNB(gex_TM_t tm, void *to, const void *from, gex_
                                    size_t item_size, size_t count, gex_OP_t op,
                                    gex_Coll_ReduceFn_t function, const void *data,
                                    gex_Flags_t flags) {
+    if (count == 1 && hw_coll_is_word(item_size) && op != GEX_OP_USER && op != GEX_OP_USER_NC &&
+        suits_words(tm, flags) &&
+        hw_word_allreduce(tm->core, to, from, item_size,
+                          built_in(op, type, item_size, __func__).kernel, HW_BRIEFLY))
+        return ended_at_once();
     return reduce(begin(tm, HW_COLL_ALLREDUCE, 0, __func__), tm, to, from, type, item_size, count,
                   op, function, data, flags, __func__);
 }

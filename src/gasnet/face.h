@@ -78,7 +78,7 @@ extern struct face {
 
 extern _Thread_local struct thread {
     bool is_in_handler;
-    unsigned locks_held, drafts_open, requests;
+    unsigned locks_held, drafts_open, requests, short_collectives;
     unsigned polls; /* GASNet's own, as against the other faces', that it is in */
     struct operation *implicit, *access_region, *spare;
     struct gasneti_draft *drafts;

@@ -109,9 +109,32 @@ static void neighbourhood(void) {
     CHECK(count == ranks && own == me && hosts == 1);
 }
 
+static int32_t is_told;
+
+static void on_tell(gex_Token_t token) {
+    (void)token;
+    is_told = true;
+}
+
+/* Nothing polls but the collectives, which may each end at once. */
+static void repeat_until_told(void) {
+    gex_AM_RequestShort0(world, next, GEX_AM_INDEX_BASE, 0);
+    for (int32_t round = 0, all_are_told = false; !all_are_told || round < 100; round++) {
+        int32_t own = is_told, given = round * 8 + (int32_t)me, taken = -1;
+        gex_Rank_t root = (gex_Rank_t)round / 3 % ranks;
+        gex_Event_Wait(gex_Coll_BroadcastNB(world, root, &taken, &given, sizeof given, 0));
+        CHECK_EQUAL(taken, round * 8 + (int32_t)root);
+        gex_Event_Wait(gex_Coll_ReduceToAllNB(world, &all_are_told, &own, GEX_DT_I32, sizeof own, 1,
+                                              GEX_OP_MIN, NULL, NULL, 0));
+        CHECK(all_are_told <= own);
+    }
+}
+
 int main(void) {
-    void (*const parts[])(void) = {split, create, neighbourhood};
-    join(NULL, 0);
+    void (*const parts[])(void) = {split, create, neighbourhood, repeat_until_told};
+    gex_AM_Entry_t handler =
+        HANDLER(GEX_AM_INDEX_BASE, on_tell, GEX_FLAG_AM_SHORT | GEX_FLAG_AM_REQUEST, 0);
+    join(&handler, 1);
     exercise(world);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         barrier();
