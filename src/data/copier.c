@@ -11,10 +11,18 @@ struct rivals {
     method *methods[HW_CONTEST_METHODS];
 };
 
+/* Between distant cores, a copy by itself has too few lines under way. */
+static void copy_fetching_first(void *to, const void *from, size_t size) {
+    enum { MOST = 12 * HW_KIB };
+    for (size_t at = 0; at < hw_min(size, MOST); at += HW_CACHE_LINE)
+        __builtin_prefetch((const char *)from + at);
+    hw_copy_by_string(to, from, size);
+}
+
 static const struct rivals givers = {3, {hw_copy_by_string, hw_copy, hw_copy_streaming}};
 static const struct rivals long_givers = {2, {hw_copy_reading_ahead, hw_copy_streaming_ahead}};
 /* No streaming: this core is the one that reads the copy. */
-static const struct rivals takers = {2, {hw_copy_by_string, hw_copy}};
+static const struct rivals takers = {3, {hw_copy_by_string, hw_copy, copy_fetching_first}};
 
 enum {
     /* Below these, the start-up of a string instruction or a streaming copy is never won back. */
