@@ -1,4 +1,5 @@
 /* The receiver's end of tagged messages. */
+#include "base/clock.h"
 #include "base/fatal.h"
 #include "base/memory.h"
 #include "core/budget.h"
@@ -300,16 +301,31 @@ HW_INLINE struct hw_route *route_to_watch(struct hw_team *team, struct hw_contex
     return route->link.reader.ring ? route : NULL;
 }
 
-HW_INLINE const struct hw_frame *watch(struct hw_link *link) {
+HW_INLINE const struct hw_frame *look_out(struct hw_link *link) {
     /* A round trip or two between distant cores. */
     enum { LOOKS = 64 };
     for (int looks = 0; looks < LOOKS; looks++) {
+        hw_shuttle_call_back(&link->shuttle);
         const struct hw_frame *frame = hw_link_peek(link);
         if (frame)
             return frame;
         hw_cpu_relax();
     }
     return NULL;
+}
+
+static HW_NOINLINE const struct hw_frame *look_out_and_time(struct hw_link *link) {
+    enum { SHORTEST_DISTANT_ANSWER = 240 }; /* nanoseconds */
+    uint64_t start = hw_now();
+    const struct hw_frame *frame = look_out(link);
+    link->shuttle.is_distant = hw_now() - start >= SHORTEST_DISTANT_ANSWER;
+    return frame;
+}
+
+HW_INLINE const struct hw_frame *watch(struct hw_link *link) {
+    enum { ANSWERS_PER_TIMING = 256 };
+    bool is_timed = link->shuttle.is_away && ++link->shuttle.watches % ANSWERS_PER_TIMING == 0;
+    return HW_UNLIKELY(is_timed) ? look_out_and_time(link) : look_out(link);
 }
 
 /* Whether the frame is a whole message that this receive would get if it were posted. */

@@ -22,7 +22,9 @@ struct hw_shuttle {
     struct hw_frame *line; /* NULL until each end has a ring to the other */
     bool is_here, is_away; /* neither, without a line or during a rest */
     bool has_cargo;
+    bool is_distant; /* to judge by the time that an answer lately took */
     uint8_t rest;
+    uint16_t watches;             /* of which some are timed */
     unsigned own_mark, peer_mark; /* tell an end's own frame from the answer to it */
     unsigned arrivals; /* shows progress to the deadlock detector, as a ring's position does */
     /* The last frame, copied at once so that its handler can answer on the line. */
@@ -53,6 +55,13 @@ HW_INLINE void hw_shuttle_send(struct hw_shuttle *shuttle, const struct hw_ring_
     atomic_store_explicit(&frame->stamp, stamp, memory_order_release);
     shuttle->is_here = false;
     shuttle->is_away = true;
+}
+
+/* Before a look. A load alone would bring a shared copy of the line, and this end's answer would
+ * then wait for one more trip between the cores. Between near ones a load is still the quicker. */
+HW_INLINE void hw_shuttle_call_back(const struct hw_shuttle *shuttle) {
+    if (shuttle->is_distant && shuttle->is_away)
+        hw_prefetch_to_write(shuttle->line);
 }
 
 /* A frame has gone by the ring. */
