@@ -150,12 +150,7 @@ HW_INLINE bool has_more(struct cursor *cursor, struct list list) {
 }
 
 HW_INLINE void copy_block(const struct order *order, char *mapped, char *local, size_t size) {
-    char *to = order->is_put ? mapped : local, *from = order->is_put ? local : mapped;
-    /* The C library's wider stores more than pay for the call. */
-    if (HW_LIKELY(size > 2 * sizeof(uint64_t)))
-        memmove(to, from, size);
-    else
-        gasneti_copy(to, from, size);
+    gasneti_copy(order->is_put ? mapped : local, order->is_put ? local : mapped, size);
 }
 
 /* It may give up part of the way. The general path then starts again, or says what is wrong. */
