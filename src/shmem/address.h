@@ -91,6 +91,11 @@ struct blocks {
 /* `count` is not 0. */
 HW_INLINE struct blocks blocks_of(ptrdiff_t stride, size_t block, size_t count, size_t element,
                                   const char *call) {
+    /* No product of two such numbers and an element's size overflows. */
+    enum { SMALL = 1 << 28 };
+    if (HW_LIKELY(((size_t)stride | block | count) < SMALL))
+        return (struct blocks){block * element, count, stride * (ptrdiff_t)element, 0,
+                               ((count - 1) * (size_t)stride + block) * element};
     struct blocks blocks = {.count = count};
     ptrdiff_t reach, total, span;
     if (__builtin_mul_overflow(block, element, &blocks.size) ||
