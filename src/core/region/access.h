@@ -36,7 +36,7 @@ struct hw_atomic {
 };
 
 /* From here on the C library's copy wins, since nobody is reading behind it as in a pipeline. */
-enum { HW_ACCESS_LONG_COPY = 8 * HW_KIB };
+enum { HW_ACCESS_LONG_COPY = 3 * HW_KIB };
 
 /* A word moves in one store. A larger copy may write a byte twice, which would undo the answer of
  * a rank that waits for a flag and then clears it. */
