@@ -131,9 +131,6 @@ int main(int argc, char **argv) {
     sums = shmem_calloc(2, MAX_BYTES);
     expect(local && heap_data && addends && sums && pes >= 2, "set-up");
     memset(local, 1, MAX_BYTES);
-    /* Page faults in a row's second call would make it seem long enough to be timed singly. */
-    memset(addends, 0, 2 * MAX_BYTES);
-    memset(sums, 0, 2 * MAX_BYTES);
     for (int k = 0; k < 2; k++) {
         work[k] = shmem_malloc(MAX_BYTES);
         for (int i = 0; i < SHMEM_SYNC_SIZE; i++)

@@ -7,7 +7,8 @@
 
 struct hw_table handle_tables[KIND_COUNT];
 
-/* Taken even in one thread, since info objects and error handlers are thread-safe even before MPI_Init. */
+/* Taken even in one thread, since info objects and error handlers are thread-safe even before
+ * MPI_Init. */
 static struct hw_lock tables_lock, names_lock;
 
 /* Some programs make a datatype for each message, and only their own threads do. */
