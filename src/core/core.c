@@ -5,6 +5,7 @@
 #include "boot/boot.h"
 #include "core/deadlock/deadlock.h"
 #include "core/protocol.h"
+#include "core/region/heap.h"
 #include "core/region/helper.h"
 #include "core/wait.h"
 
@@ -78,6 +79,7 @@ void hw_core_stop(void) {
     pthread_mutex_lock(&life);
     if (--users == 0) {
         hw_helper_stop();
+        hw_heap_end_sweeper();
         hw_transport_stop();
         hw_boot_finish();
         hw_notice_set_running(false);

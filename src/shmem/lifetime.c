@@ -2,6 +2,7 @@
 #include "boot/boot.h"
 #include "coll/coll.h"
 #include "core/core.h"
+#include "core/region/heap.h"
 #include "report/report.h"
 #include "shmem/face.h"
 #include "shmem/static_data.h"
@@ -36,6 +37,7 @@ static void start(int level) {
         return;
     }
     size_t heap_size = environment_heap_size();
+    hw_heap_end_sweeper(); /* which would count as another user */
     bool was_alone = static_data_has_one_user();
     thread_level = level;
     exit_start();

@@ -141,6 +141,9 @@ class Faces(Case):
             with self.subTest(order, nodes=2):
                 self.assert_prints(launch("-n", 2, program, order, HAWSER_RANKS_PER_NODE="1"), "")
 
+    def test_kept_pages_leave_no_thread_in_the_way(self):
+        self.assert_prints(launch("-n", 2, PROGRAMS / "shmem_kept_pages"), "")
+
     def test_the_example_gets_its_answer(self):
         for ranks, variables in ((1, {}), (4, {}), (3, {"HAWSER_RANKS_PER_NODE": "2"})):
             result = launch("-n", ranks, PREFIX / "examples/three_faces", **variables)

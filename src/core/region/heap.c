@@ -8,6 +8,7 @@
 #include "boot/boot.h"
 #include "core/region/mappable.h"
 
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -16,10 +17,12 @@ enum {
     KEPT_FRACTION = 8, /* of a rank's share of memory, at most */
 };
 
-/* Over the next two, and over the gaps of every heap that keeps pages. */
+/* Over the list, a sweeper's start and end, and the gaps of every heap that keeps pages. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct hw_list due = HW_LIST_EMPTY(due);
-static bool has_sweeper;
+static pthread_cond_t hurry = PTHREAD_COND_INITIALIZER;
+static _Atomic pid_t sweeping_process; /* 0 without a sweeper; a forked child has its parent's */
+static _Atomic pid_t sweeper_id;       /* 0 until it runs */
 
 struct hw_heap_gap {
     size_t offset, size;
@@ -142,27 +145,41 @@ static void stop_sweeping(struct hw_heap *heap) {
 }
 
 static void *sweep_while_due(void *unused) {
-    for (bool goes_on = true; goes_on;) {
-        usleep(HW_HEAP_SWEEP_PERIOD / HW_MICROSECOND);
-        pthread_mutex_lock(&mutex);
+    pthread_mutex_lock(&mutex);
+    sweeper_id = gettid();
+    while (!hw_list_is_empty(&due)) {
+        uint64_t next = hw_now() + HW_HEAP_SWEEP_PERIOD;
+        pthread_cond_clockwait(
+            &hurry, &mutex, CLOCK_MONOTONIC,
+            &(struct timespec){(time_t)(next / HW_SECOND), (long)(next % HW_SECOND)});
         HW_LIST_EACH (node, &due) {
             struct hw_heap *heap = HW_CONTAINER_OF(node, struct hw_heap, due);
             if (!sweep(heap, heap->gaps))
                 stop_sweeping(heap);
         }
-        goes_on = has_sweeper = !hw_list_is_empty(&due);
-        pthread_mutex_unlock(&mutex);
     }
+    sweeping_process = 0;
+    pthread_mutex_unlock(&mutex);
     return unused;
 }
 
 static bool start_sweeper(void) {
     pthread_t thread;
-    if (!has_sweeper && hw_thread_try(&thread, "hawser-sweeper", sweep_while_due, NULL) == 0) {
+    if (!sweeping_process && hw_thread_try(&thread, "hawser-sweeper", sweep_while_due, NULL) == 0) {
         pthread_detach(thread);
-        has_sweeper = true;
+        sweeper_id = 0;
+        sweeping_process = getpid();
     }
-    return has_sweeper;
+    return sweeping_process != 0;
+}
+
+void hw_heap_end_sweeper(void) {
+    enum { NAP = 50 }; /* microseconds */
+    if (sweeping_process != getpid())
+        return;
+    /* Two sweeps leave it nothing to do. A join could return while /proc still counts it. */
+    for (pid_t id; !(id = sweeper_id) || tgkill(getpid(), id, 0) == 0; usleep(NAP))
+        pthread_cond_signal(&hurry);
 }
 
 static void keep_or_return(struct hw_heap *heap, struct hw_heap_gap *gap) {

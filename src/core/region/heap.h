@@ -50,3 +50,6 @@ size_t hw_heap_size_at(const struct hw_heap *heap, size_t offset);
 /* Grows or shrinks an allocation where it is, if there is room. */
 HW_MUST_USE bool hw_heap_resize(struct hw_heap *heap, size_t offset, size_t size);
 void hw_heap_free(struct hw_heap *heap, size_t offset);
+
+/* Gives back every heap's kept pages now, and returns once the thread for that is gone. */
+void hw_heap_end_sweeper(void);
