@@ -54,6 +54,9 @@ static void noise(struct hw_team *world, char **arguments) {
         post(world, 0, kind, packet, size);
         hw_poll(world->lane);
     }
+    /* The meeting's message would overtake noise that still waits for room. */
+    while (world->rank == 1 && hw_routes_are_busy(world->lane))
+        hw_poll(world->lane);
     job_meet(world);
     CHECK(world->rank == 1 || hw_counter_read(HW_COUNTER_POSTED_LENGTH) == 0);
     hw_core_stop();
