@@ -80,7 +80,7 @@ GASNETT_INLINE(gasneti_copy_line) void gasneti_copy_line(void *to, const void *f
 }
 
 /* From here on, the library may know a faster way than memmove's. */
-#define GASNETI_BULK (2 << 20)
+#define GASNETI_BULK (1 << 20)
 void gasneti_copy_in_bulk(void *to, const void *from, size_t size);
 
 /* A word moves in one store, since ranks wait for flags. The size is not 0. */

@@ -36,7 +36,8 @@ bool hw_process_is_traced(void) {
 
 /* These end no wait, or else hw_deadlock_excuse counts their work. */
 static bool is_hawsers(const struct text *status) {
-    static const char *const names[] = {"hawser-courier\n", "hawser-file\n", "hawser-library\n"};
+    static const char *const names[] = {"hawser-courier\n", "hawser-file\n", "hawser-library\n",
+                                        "hawser-sweeper\n"};
     for (size_t i = 0; i < HW_COUNT_OF(names); i++)
         if (strncmp(field(status, "Name:\t"), names[i], strlen(names[i])) == 0)
             return true;
