@@ -2,6 +2,7 @@
 
 #include "coll/edges.h"
 #include "core/attend.h"
+#include "data/vector.h"
 
 #include <limits.h>
 
@@ -202,8 +203,7 @@ HW_INLINE const char *look(struct hw_slots *slots, size_t size, size_t stated, u
         if (atomic_load_explicit(&slot->stamp, memory_order_acquire) == stamp) {
             struct hw_post post = hw_slots_read_slot(slots, !slots->rank);
             if (looks >= FAR_LOOKS && size > HW_SLOT_PAYLOAD)
-                for (size_t at = 0; at < hw_min(size, FETCHED_AT_ONCE); at += HW_CACHE_LINE)
-                    __builtin_prefetch(post.payload + at);
+                hw_prefetch(post.payload, 0, hw_min(size, FETCHED_AT_ONCE));
             return post.size == stated ? post.payload : NULL;
         }
         if (looks == spins)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "data/copy.h"
+#include "data/vector.h"
 
 typedef void method(void *to, const void *from, size_t size);
 
@@ -14,8 +15,7 @@ struct rivals {
 /* Between distant cores, a copy by itself has too few lines under way. */
 static void copy_fetching_first(void *to, const void *from, size_t size) {
     enum { MOST = 12 * HW_KIB };
-    for (size_t at = 0; at < hw_min(size, MOST); at += HW_CACHE_LINE)
-        __builtin_prefetch((const char *)from + at);
+    hw_prefetch(from, 0, hw_min(size, MOST));
     hw_copy_by_string(to, from, size);
 }
 

@@ -1,4 +1,4 @@
-/* Copies of equal blocks in two nested loops. Private to src/data. */
+/* Copies of equal blocks in two nested loops. */
 #pragma once
 
 #include "base/compiler.h"
